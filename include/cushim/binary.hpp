@@ -30,11 +30,23 @@ struct LoweredName {
     friend bool operator==(const LoweredName&, const LoweredName&) = default;
 };
 
+/// The parameter types of a kernel whose symbol does not spell them, as that of an `extern "C"` one does not.
+struct KernelSignature {
+    std::string symbol{};
+    /// The symbol of a C++ function with the same parameters: "_Z5scalePff".
+    std::string mangled{};
+
+    friend bool operator==(const KernelSignature&, const KernelSignature&) = default;
+};
+
 /// What is known about a `Binary` besides its code.
 struct BinaryDetails {
     std::string log{};
     std::vector<LoweredName> lowered_names{};
     bool from_cache{false};
+    std::vector<KernelSignature> signatures{};
+    /// NVRTC's options, from which `link` takes those that LTO IR does not record.
+    std::vector<std::string> options{};
 };
 
 /// Compiled device code. It never changes, and copies share it: they are cheap, and safe to use from any thread.
@@ -62,6 +74,8 @@ public:
     [[nodiscard]] const std::string& log() const noexcept;
 
     [[nodiscard]] bool from_cache() const noexcept;
+
+    [[nodiscard]] const BinaryDetails& details() const noexcept;
 
     /// Every name expression it was compiled with, in the order given.
     [[nodiscard]] std::span<const LoweredName> lowered_names() const noexcept;

@@ -78,6 +78,10 @@ bool Binary::from_cache() const noexcept {
     return state_->details.from_cache;
 }
 
+const BinaryDetails& Binary::details() const noexcept {
+    return state_->details;
+}
+
 std::span<const LoweredName> Binary::lowered_names() const noexcept {
     return state_->details.lowered_names;
 }

@@ -220,4 +220,14 @@ VettedImage vet_image(std::string_view bytes, std::string_view subject, const ch
     return {std::string{bytes}, std::move(counts)};
 }
 
+bool spells_its_signatures(const Binary& binary) {
+    if (binary.kind() == BinaryKind::lto_ir || binary.kind() == BinaryKind::optix_ir) {
+        // OptiX launches its own programs.
+        return binary.kind() == BinaryKind::optix_ir;
+    }
+    const ParameterCounts counts = vet_image(binary.text(), "the code", "compile").parameter_counts;
+    return std::all_of(counts.begin(), counts.end(),
+                       [](const auto& kernel) { return kernel.first.starts_with("_Z") || kernel.second == 0; });
+}
+
 } // namespace cushim::detail

@@ -1,6 +1,8 @@
 // The driver takes a module's image without its length, so it would read past the end of one that is cut short.
 #pragma once
 
+#include <cushim/binary.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -20,5 +22,8 @@ struct VettedImage {
 
 /// Throws `Error` in the name of `call` for other bytes. `subject` starts its sentence: "the image", or a file's name.
 [[nodiscard]] VettedImage vet_image(std::string_view bytes, std::string_view subject, const char* call);
+
+/// Whether the code alone, without `BinaryDetails::signatures`, gives the parameter types of all its kernels.
+[[nodiscard]] bool spells_its_signatures(const Binary& binary);
 
 } // namespace cushim::detail
