@@ -33,8 +33,8 @@ struct LoweredName {
 /// The parameter types of a kernel whose symbol does not spell them, as that of an `extern "C"` one does not.
 struct KernelSignature {
     std::string symbol{};
-    /// The symbol of a C++ function with the same parameters: "_Z5scalePff".
-    std::string mangled{};
+    /// The types without typedefs, as a demangler lists them: "float const*, unsigned long".
+    std::string parameters{};
 
     friend bool operator==(const KernelSignature&, const KernelSignature&) = default;
 };

@@ -1,15 +1,13 @@
 // The math libraries' names for element types.
 #pragma once
 
+#include <cushim/detail/number.hpp>
+
 #include <library_types.h>
 
 #include <complex>
 #include <cstdint>
 #include <type_traits>
-
-// From cuda_fp16.h and cuda_bf16.h, which only their users need to include.
-struct __half;        // NOLINT(bugprone-reserved-identifier)
-struct __nv_bfloat16; // NOLINT(bugprone-reserved-identifier)
 
 namespace cushim {
 namespace detail {

@@ -50,7 +50,7 @@ public:
     /// The name that it was asked for by.
     [[nodiscard]] const std::string& name() const;
 
-    /// The size of each parameter in bytes. Drivers before CUDA 12.4 cannot tell.
+    /// The size of each parameter in bytes. Before CUDA 12.4, none for a borrowed module or a compressed fatbin.
     [[nodiscard]] const std::optional<std::vector<std::size_t>>& parameter_sizes() const;
 
     [[nodiscard]] FunctionAttributes attributes() const;
@@ -72,12 +72,13 @@ public:
     Launch launch(const LaunchConfig& config, const Stream& stream, std::span<const KernelArgument> arguments) const;
 
 protected:
-    /// Throws `Error` unless the loaded code has parameters of these sizes.
-    void expect(std::span<const std::size_t> sizes) const;
+    /// Throws `Error` unless the loaded code takes arguments of these types. False if it takes only some of their
+    /// values, which leaves every launch to `enqueue`.
+    [[nodiscard]] bool expect(std::span<const detail::ArgumentType> types) const;
     void enqueue(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const;
     /// The usual case, in the fewest instructions. False, with nothing done, if it takes `enqueue`.
     [[nodiscard]] bool enqueue_at_once(const LaunchConfig& config, const Stream& stream, void** arguments,
-                                       std::span<const detail::Resource* const> memory) const;
+                                       std::span<const detail::Argument* const> pointers) const;
 
 private:
     friend detail::Access;
@@ -88,34 +89,41 @@ private:
     detail::FunctionState* state_{};
 };
 
-/// A kernel with its parameter types, checked once against the loaded code (driver 12.4 and later).
+/// A kernel with its parameter types, checked once against the loaded code.
 template <class... Args>
 class Kernel : public Function {
 public:
     Kernel() noexcept = default;
 
-    /// Throws `Error` if the count or a size of the parameters differs.
-    explicit Kernel(Function function) : Function{std::move(function)} {
-        expect(std::array<std::size_t, sizeof...(Args)>{detail::ParameterOf<Args>::size...});
+    /// Throws `Error` if the count or a type of the parameters differs.
+    explicit Kernel(Function function)
+        : Function{std::move(function)},
+          takes_every_value_{
+              expect(std::array<detail::ArgumentType, sizeof...(Args)>{detail::type_of<std::remove_cv_t<Args>>()...})} {
     }
 
     /// Queues the kernel. A `T*` parameter takes a buffer or view of `T`, or a raw device pointer. It allocates
-    /// nothing and holds nothing: dropping an owned buffer or the module waits for the kernel instead.
+    /// nothing and holds nothing: dropping an owned buffer or the module waits for the kernel instead. Throws `Error`
+    /// for a number that its parameter cannot hold, and for host memory that the device cannot reach.
     void operator()(const LaunchConfig& config, const Stream& stream,
                     typename detail::ParameterOf<Args>::Type... arguments) const {
         if constexpr (!(detail::HandleArgument<std::remove_cv_t<Args>> || ...)) {
             // The null at the end is what a driver that cannot count the parameters meets for a forgotten one.
             std::array<void*, sizeof...(Args) + 1> values{detail::ParameterOf<Args>::address(arguments)..., nullptr};
-            std::array<const detail::Resource*, (std::size_t{0} + ... + std::is_pointer_v<Args>)> memory;
-            [[maybe_unused]] auto* next = memory.data();
-            (detail::ParameterOf<Args>::list_memory(arguments, next), ...);
-            if (enqueue_at_once(config, stream, values.data(), memory)) [[likely]] {
+            std::array<const detail::Argument*, (std::size_t{0} + ... + std::is_pointer_v<Args>)> pointers;
+            [[maybe_unused]] auto* next = pointers.data();
+            (detail::ParameterOf<Args>::list_pointer(arguments, next), ...);
+            if ((takes_every_value_ && ... && detail::ParameterOf<Args>::fits(arguments)) &&
+                enqueue_at_once(config, stream, values.data(), pointers)) [[likely]] {
                 return;
             }
         }
         enqueue(config, stream,
                 std::array<detail::Argument, sizeof...(Args)>{detail::ParameterOf<Args>::get(arguments)...});
     }
+
+private:
+    bool takes_every_value_{};
 };
 
 } // namespace cushim

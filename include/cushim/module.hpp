@@ -55,8 +55,8 @@ class Module {
 public:
     Module() noexcept = default;
 
-    /// The image is not needed after the call. Throws `Error` for one that is empty, cut short or not CUDA code, and
-    /// with the compiler's log for PTX that does not compile.
+    /// The image is not needed after the call. Throws `Error` for one that is empty, cut short, over 1 GiB or not
+    /// CUDA code, and with the compiler's log for PTX that does not compile.
     [[nodiscard]] static Module load(const Context& context, const ModuleImage& image, const JitOptions& options = {});
     [[nodiscard]] static Module load_file(const Context& context, const std::filesystem::path& path,
                                           const JitOptions& options = {});
@@ -98,8 +98,8 @@ public:
         return detail::Access::make<BufferView<T>>(find_global(name).as(sizeof(T), alignof(T)));
     }
 
-    /// A leased launch. Each argument is a `KernelArgument` or anything that makes one, and is passed with no
-    /// conversion. Throws `Error` if their count or a size is not the kernel's (driver 12.4 and later).
+    /// A leased launch. Each argument is a `KernelArgument` or anything that makes one. A number is converted for a
+    /// `float` or `double`. Throws `Error` if their count or a type is not the kernel's, or a value does not fit.
     template <detail::LaunchArgument... Args>
     Launch launch(std::string_view name, const LaunchConfig& config, const Stream& stream,
                   const Args&... arguments) const {

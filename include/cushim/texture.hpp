@@ -152,7 +152,7 @@ template <>
 struct HandleTraits<Texture> {
     static constexpr ArgumentKind kind = ArgumentKind::texture;
     static Argument describe(const Texture& texture) {
-        return handle_argument(Access::owner(texture), texture.get(), "Texture", true);
+        return handle_argument({kind, {}, sizeof(CUtexObject)}, Access::owner(texture), texture.get(), "Texture");
     }
 };
 
@@ -160,7 +160,7 @@ template <>
 struct HandleTraits<Surface> {
     static constexpr ArgumentKind kind = ArgumentKind::surface;
     static Argument describe(const Surface& surface) {
-        return handle_argument(Access::owner(surface), surface.get(), "Surface", true);
+        return handle_argument({kind, {}, sizeof(CUsurfObject)}, Access::owner(surface), surface.get(), "Surface");
     }
 };
 

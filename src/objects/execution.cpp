@@ -47,16 +47,11 @@ std::filesystem::path find_module(const std::filesystem::path& module) {
     return as_path(path);
 }
 
-std::string type_name(ScalarType type, std::size_t size) {
-    constexpr std::array names{"",      "bool",   "int8",  "uint8",  "int16", "uint16",
-                               "int32", "uint32", "int64", "uint64", "float", "double"};
-    return type == ScalarType::none ? concat("a struct of ", size, " bytes") : names[static_cast<std::size_t>(type)];
-}
-
 void check_type(const ParameterInfo& info, const detail::HostElements& type, const char* call) {
     if (info.scalar_type != type.scalar_type || info.element_size != type.element_size) {
-        reject(call, "parameter ", in_quotes(info.name), " holds ", type_name(info.scalar_type, info.element_size),
-               ", not ", type_name(type.scalar_type, type.element_size));
+        reject(call, "parameter ", in_quotes(info.name), " holds ",
+               detail::value_name(info.scalar_type, info.element_size), ", not ",
+               detail::value_name(type.scalar_type, type.element_size));
     }
 }
 
@@ -109,12 +104,15 @@ struct Execution::State {
     void check(const LaunchConfig& config, detail::Arguments arguments) const {
         detail::FunctionState& kernel = detail::state_of(function);
         try {
-            detail::check_arguments(kernel, arguments);
+            const detail::CheckedArguments checked{kernel, arguments};
         } catch (const Error& error) {
+            if (error.code() != CUDA_ERROR_INVALID_VALUE) {
+                throw;
+            }
             reject("Execution::launch", error.reason(), " (the parameters are ", names(), ")");
         }
         const detail::DriverScope scope{function.context()};
-        detail::prepare_launch(kernel, config, arguments);
+        detail::prepare_launch(kernel, config);
     }
 
     Function function;
@@ -249,6 +247,10 @@ float Execution::launch(const LaunchConfig& config) {
     arguments.reserve(run.parameters.size());
     for (const Parameter& parameter : run.parameters) {
         arguments.push_back(detail::describe(parameter.argument));
+        if (parameter.info.direction) {
+            // An array's memory is held as bytes.
+            arguments.back().type.scalar = parameter.info.scalar_type;
+        }
     }
     run.check(config, arguments);
 

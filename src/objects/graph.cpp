@@ -176,11 +176,10 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
                              const LaunchConfig& config, const std::vector<detail::Argument>& arguments) {
     GraphState& state = state_of(*this);
     detail::FunctionState& kernel = state_of(function);
-    detail::check_arguments(kernel, arguments);
+    detail::CheckedArguments checked{kernel, arguments};
     const detail::DriverScope scope{kernel.module->context()};
-    detail::prepare_launch(kernel, config, arguments);
+    detail::prepare_launch(kernel, config);
 
-    detail::ArgumentPointers pointers{arguments};
     CUDA_KERNEL_NODE_PARAMS parameters{};
     parameters.func = kernel.handle;
     parameters.gridDimX = config.grid.x;
@@ -190,7 +189,7 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
     parameters.blockDimY = config.block.y;
     parameters.blockDimZ = config.block.z;
     parameters.sharedMemBytes = static_cast<unsigned>(config.shared_bytes);
-    parameters.kernelParams = pointers.data();
+    parameters.kernelParams = checked.data();
 
     if (existing != nullptr) {
         detail::replace_kernel(state, detail::handle_in(state, *existing, "Graph::set_kernel"), parameters, config,

@@ -11,15 +11,19 @@ using detail::call;
 using detail::DriverScope;
 using detail::state_of;
 
+std::string detail::subject(const FunctionState& function) {
+    return concat("kernel \"", printable(function.name), "\"");
+}
+
 int detail::function_attribute(CUfunction function, CUfunction_attribute attribute) {
     int value = 0;
     call<&api::cuFuncGetAttribute>(&value, attribute, function);
     return value;
 }
 
-KernelArgument::KernelArgument(const detail::Argument& argument, ArgumentKind kind, ScalarType scalar_type)
-    : bytes_{static_cast<const char*>(argument.value != nullptr ? argument.value : &argument.handle), argument.size},
-      owner_{argument.owner != nullptr ? *argument.owner : nullptr}, kind_{kind}, scalar_type_{scalar_type} {}
+KernelArgument::KernelArgument(const detail::Argument& argument, const detail::ArgumentType& type)
+    : bytes_{static_cast<const char*>(detail::bytes_of(argument)), type.size},
+      owner_{argument.owner != nullptr ? *argument.owner : nullptr}, state_{type} {}
 
 void KernelArgument::advance(std::size_t byte_offset, std::size_t view_bytes) {
     if (byte_offset > view_bytes) {
@@ -38,8 +42,11 @@ detail::Argument detail::describe(const KernelArgument& argument) {
         reject_empty("KernelArgument");
     }
     const Owner& owner = Access::owner(argument);
-    const bool context_bound = argument.kind() == ArgumentKind::texture || argument.kind() == ArgumentKind::surface;
-    return {argument.data(), argument.size(), 0, owner ? &owner : nullptr, context_bound};
+    Argument described{Access::state(argument), argument.data(), 0, owner ? &owner : nullptr};
+    if (argument.kind() == ArgumentKind::buffer) {
+        std::memcpy(&described.handle, argument.data(), sizeof described.handle);
+    }
+    return described;
 }
 
 CUfunction Function::get() const noexcept {
@@ -129,8 +136,8 @@ Launch Function::lease(const LaunchConfig& config, const Stream& stream, detail:
     return detail::launch_leased(state_of(*this), config, stream, arguments);
 }
 
-void Function::expect(std::span<const std::size_t> sizes) const {
-    detail::check_parameters(state_of(*this), sizes);
+bool Function::expect(std::span<const detail::ArgumentType> types) const {
+    return detail::check_types(state_of(*this), types);
 }
 
 void Function::enqueue(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const {

@@ -1,5 +1,6 @@
 #include "objects/launch.hpp"
 
+#include "objects/host_pointer.hpp"
 #include "objects/reject.hpp"
 #include "objects/stream_state.hpp"
 
@@ -8,14 +9,8 @@
 namespace cushim::detail {
 namespace {
 
-constexpr const char* kernel_caller = "cushim::Kernel";
-
 std::string to_text(const Dim3& size) {
     return concat(size.x, " x ", size.y, " x ", size.z);
-}
-
-std::string subject(const FunctionState& function) {
-    return concat("kernel \"", printable(function.name), "\"");
 }
 
 /// Zero wraps round, and so is outside too.
@@ -116,14 +111,13 @@ inline void queue_ordinary(const FunctionState& function, const LaunchConfig& co
     }
 }
 
-void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUstream stream, Arguments arguments) {
-    ArgumentPointers pointers{arguments};
+void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUstream stream, void** arguments) {
     if (!has_cluster(config) && !config.cooperative) [[likely]] {
-        queue_ordinary(function, config, stream, pointers.data());
+        queue_ordinary(function, config, stream, arguments);
         return;
     }
     const QueueScope scope{function.module->context()};
-    if (const CUresult result = launch_extended(function.handle, config, stream, pointers.data())) {
+    if (const CUresult result = launch_extended(function.handle, config, stream, arguments)) {
         launch_failed(result, "cuLaunchKernelEx", function, config);
     }
 }
@@ -165,39 +159,6 @@ void reject_dimension(std::uint64_t magnitude, bool negative) {
            ": it is out of the range 0 to 4294967295");
 }
 
-void check_parameters(const FunctionState& function, std::span<const std::size_t> sizes) {
-    if (const auto count = function.parameter_count; count && count != sizes.size()) {
-        reject(kernel_caller, subject(function), " takes ", *count, count == 1U ? " argument" : " arguments",
-               ", but was given ", sizes.size());
-    }
-    if (!function.parameter_sizes) {
-        return;
-    }
-    const std::vector<std::size_t>& expected = *function.parameter_sizes;
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-        if (sizes[i] != expected[i]) {
-            reject(kernel_caller, "argument ", i, " (counting from 0) of ", subject(function), " takes ", expected[i],
-                   " bytes, but was given ", sizes[i],
-                   sizes[i] == 4 && expected[i] == 8 ? ": an int for a size_t, or a float for a double?" : "",
-                   sizes[i] == 8 && expected[i] == 4 ? ": a size_t for an int, or a double for a float?" : "");
-        }
-    }
-}
-
-void check_arguments(const FunctionState& function, Arguments arguments) {
-    const auto& expected = function.parameter_sizes;
-    const auto same = [](std::size_t size, const Argument& argument) { return size == argument.size; };
-    if (expected ? std::equal(expected->begin(), expected->end(), arguments.begin(), arguments.end(), same)
-                 : function.parameter_count.value_or(arguments.size()) == arguments.size()) [[likely]] {
-        return;
-    }
-    std::vector<std::size_t> sizes;
-    for (const Argument& argument : arguments) {
-        sizes.push_back(argument.size);
-    }
-    check_parameters(function, sizes);
-}
-
 void allow_shared_memory(FunctionState& function, std::size_t bytes) {
     const DriverScope scope{function.module->context()};
     const std::scoped_lock lock{function.module->mutex};
@@ -216,13 +177,7 @@ void allow_shared_memory(FunctionState& function, std::size_t bytes) {
     function.shared_allowed.store(std::max(bytes, allowed), std::memory_order_release);
 }
 
-void prepare_launch(FunctionState& function, const LaunchConfig& config, Arguments arguments) {
-    for (const Argument& argument : arguments) {
-        if (argument.context_bound) [[unlikely]] {
-            require_same_context(function.module->context(), (*argument.owner)->context(), kernel_caller,
-                                 "the kernel and a texture or surface among its arguments");
-        }
-    }
+void prepare_launch(FunctionState& function, const LaunchConfig& config) {
     const DeviceLimits& limits = function.module->context().limits;
     if (is_ordinary_launch(function, limits, config)) [[likely]] {
         return;
@@ -259,15 +214,6 @@ CUlaunchAttribute cooperative_attribute(const LaunchConfig& config) noexcept {
     return attribute;
 }
 
-ArgumentPointers::ArgumentPointers(Arguments arguments) : SmallArray{arguments.size() + 1} {
-    void** next = data();
-    for (const Argument& argument : arguments) {
-        *next++ = const_cast<void*>(argument.value != nullptr ? argument.value : &argument.handle);
-    }
-    // A driver that cannot count the parameters then meets a null pointer, not a wild one, for a forgotten argument.
-    *next = nullptr;
-}
-
 std::vector<Argument> describe_all(std::span<const KernelArgument> arguments) {
     std::vector<Argument> described;
     described.reserve(arguments.size());
@@ -296,19 +242,20 @@ void launch_plain(FunctionState& function, const LaunchConfig& config, const Str
             return;
         }
     }
+    CheckedArguments checked{function, arguments};
     const LaunchScope scope{on};
-    prepare_launch(function, config, arguments);
+    prepare_launch(function, config);
     if (open_captures.load(std::memory_order_relaxed) != 0 && on.capturing()) [[unlikely]] {
         keep_for_capture(on, holds_for(function, arguments));
     }
-    queue_kernel(function, config, on.handle, arguments);
+    queue_kernel(function, config, on.handle, checked.data());
 }
 
 Launch launch_leased(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {
     StreamState& on = stream_for(function, stream);
-    check_arguments(function, arguments);
+    CheckedArguments checked{function, arguments};
     const LaunchScope scope{on};
-    prepare_launch(function, config, arguments);
+    prepare_launch(function, config);
     SmallArray<Resource*> resources{arguments.size() + 1};
     Resource** next = resources.data();
     *next++ = function.module;
@@ -318,22 +265,23 @@ Launch launch_leased(FunctionState& function, const LaunchConfig& config, const 
         }
     }
     NewLease lease{on, {resources.data(), next}};
-    queue_kernel(function, config, on.handle, arguments);
+    queue_kernel(function, config, on.handle, checked.data());
     return lease.commit();
 }
 
 } // namespace cushim::detail
 
 bool cushim::Function::enqueue_at_once(const LaunchConfig& config, const Stream& stream, void** arguments,
-                                       std::span<const detail::Resource* const> memory) const {
+                                       std::span<const detail::Argument* const> pointers) const {
     const auto* on = static_cast<const detail::StreamState*>(detail::Access::owner(stream).get());
     if (!owner_ || on == nullptr) [[unlikely]] {
         return false;
     }
     const detail::ContextState& context = on->context();
     bool usual = on->launches_anywhere && &owner_->context() == &context;
-    for (const detail::Resource* buffer : memory) {
-        usual = usual && (buffer == nullptr || &buffer->context() == &context);
+    for (const detail::Argument* pointer : pointers) {
+        usual = usual && (pointer->owner == nullptr || &(*pointer->owner)->context() == &context) &&
+                detail::is_known_reachable(*pointer);
     }
     if (!usual || !detail::is_ordinary_launch(*state_, context.limits, config) ||
         detail::open_captures.load(std::memory_order_relaxed) != 0) [[unlikely]] {

@@ -110,7 +110,7 @@ std::shared_ptr<ModuleState> load_module(const Context& context, std::string_vie
         fail(result, "cuModuleLoadDataEx", load_failure(result, subject, context.device(), jit.error_log()));
     }
     state->disposal = Disposal::driver_waits;
-    state->parameter_counts = std::move(image.parameter_counts);
+    state->signatures = std::move(image.signatures);
     state->info_log = jit.info_log();
     state->error_log = jit.error_log();
     return state;
@@ -120,11 +120,16 @@ std::string read_module_file(const std::string& path, std::string_view subject) 
     if (path.find('\0') != std::string::npos) {
         reject("Module::load_file", "the path ", subject, " holds a NUL");
     }
-    if (auto bytes = platform::read_file(path)) {
-        return std::move(*bytes);
-    }
     using Status = platform::InputFile::Status;
-    const Status status = platform::InputFile{path}.status();
+    const platform::InputFile file{path};
+    const Status status = file.status();
+    if (status == Status::open) {
+        check_image_size(file.size(), subject, "Module::load_file");
+        std::string bytes(static_cast<std::size_t>(file.size()), '\0');
+        if (file.read(0, bytes) == bytes.size()) {
+            return bytes;
+        }
+    }
     const char* problem = status == Status::not_a_file ? " is not a file" : " cannot be read";
     if (status == Status::absent || status == Status::dangling_link) {
         problem = " does not exist";
@@ -137,11 +142,12 @@ std::string read_module_file(const std::string& path, std::string_view subject) 
     return static_cast<int>(result) == 36;
 }
 
-std::optional<std::vector<std::size_t>> read_parameter_sizes([[maybe_unused]] CUfunction function,
-                                                             [[maybe_unused]] std::optional<std::size_t> count) {
+/// The sizes alone. The driver tells their count only by failing a question about one more, which compute-sanitizer
+/// reports as the app's error, so it is taken from `in_image` if there is one.
+std::optional<Signature> ask_driver([[maybe_unused]] CUfunction function, [[maybe_unused]] const Signature* in_image) {
 #if CUDA_VERSION >= 12040
-    for (std::vector<std::size_t> sizes;;) {
-        if (sizes.size() == count) {
+    for (Signature sizes;;) {
+        if (in_image != nullptr && sizes.size() == in_image->size()) {
             return sizes;
         }
         std::size_t offset = 0;
@@ -154,10 +160,21 @@ std::optional<std::vector<std::size_t>> read_parameter_sizes([[maybe_unused]] CU
             break;
         }
         check(result, "cuFuncGetParamInfo");
-        sizes.push_back(size);
+        sizes.push_back({.type = {.size = size}});
     }
 #endif
     return std::nullopt;
+}
+
+std::optional<std::vector<std::size_t>> sizes_in(const Signature& signature) {
+    std::vector<std::size_t> sizes;
+    for (const KernelParameter& parameter : signature) {
+        if (parameter.type.size == 0) {
+            return std::nullopt;
+        }
+        sizes.push_back(parameter.type.size);
+    }
+    return sizes;
 }
 
 } // namespace
@@ -225,20 +242,34 @@ std::unique_ptr<FunctionState> ModuleState::load_function(std::string_view name)
     auto function = std::make_unique<FunctionState>();
     function->module = this;
     function->name = name;
+    const std::string lowered = symbol(name);
     const CUresult result =
-        name.empty() ? CUDA_ERROR_NOT_FOUND : api::cuModuleGetFunction(&function->handle, handle, symbol(name).c_str());
+        name.empty() ? CUDA_ERROR_NOT_FOUND : api::cuModuleGetFunction(&function->handle, handle, lowered.c_str());
     if (result == CUDA_ERROR_NOT_FOUND) {
         reject_unknown(name);
     }
     check(result, "cuModuleGetFunction");
     function->max_threads =
         static_cast<unsigned>(function_attribute(function->handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
-    if (const auto known = parameter_counts.find(symbol(name)); known != parameter_counts.end()) {
-        function->parameter_count = known->second;
+
+    const auto known = signatures.find(lowered);
+    const Signature* in_image = known != signatures.end() ? &known->second : nullptr;
+    function->signature = ask_driver(function->handle, in_image);
+    const auto learn = [&](const Signature& more) {
+        if (function->signature) {
+            refine(*function->signature, more);
+        } else {
+            function->signature = more;
+        }
+    };
+    if (in_image != nullptr) {
+        learn(*in_image);
     }
-    function->parameter_sizes = read_parameter_sizes(function->handle, function->parameter_count);
-    if (function->parameter_sizes) {
-        function->parameter_count = function->parameter_sizes->size();
+    if (const auto spelled = signature_in_symbol(lowered)) {
+        learn(*spelled);
+    }
+    if (function->signature) {
+        function->parameter_sizes = sizes_in(*function->signature);
     }
     return function;
 }
@@ -278,8 +309,17 @@ Module Module::load(const Context& context, const ModuleImage& image, const JitO
                      ", and only a CUBIN or PTX can be loaded");
     }
     const auto state = detail::load_module(context, image.bytes_, "the image", options, "Module::load");
-    if (binary != nullptr && !binary->lowered_names().empty()) {
-        state->binary = *binary;
+    if (binary != nullptr) {
+        for (const KernelSignature& kernel : binary->details().signatures) {
+            const auto in_image = state->signatures.find(kernel.symbol);
+            const auto declared = detail::parse_signature(kernel.parameters);
+            if (in_image != state->signatures.end() && declared) {
+                detail::refine(in_image->second, *declared);
+            }
+        }
+        if (!binary->lowered_names().empty()) {
+            state->binary = *binary;
+        }
     }
     return Module{detail::publish(state, context)};
 }

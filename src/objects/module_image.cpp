@@ -1,5 +1,6 @@
 #include "objects/module_image.hpp"
 
+#include "objects/ptx.hpp"
 #include "objects/reject.hpp"
 #include "objects/text.hpp"
 
@@ -54,25 +55,42 @@ private:
 };
 
 /// A kernel's .nv.info section is a list of records: a format, a kind, and 16 bits of value or of length.
-std::optional<std::size_t> count_parameters(const Image& info) {
+std::optional<Signature> read_parameters(const Image& info) {
     constexpr std::uint64_t with_length = 4;
     constexpr std::uint64_t parameter = 0x17;
     constexpr std::uint64_t large_parameter = 0x45;
     constexpr std::uint64_t parameter_bytes = 0x19;
-    std::size_t count = 0;
+    std::vector<std::pair<std::uint64_t, std::size_t>> sizes_by_place;
     bool has_parameters = false;
     std::uint64_t at = 0;
     while (at + 4 <= info.bytes().size()) {
         const std::uint64_t kind = info.read(at + 1, 1);
-        count += kind == parameter || kind == large_parameter ? 1 : 0;
+        if (kind == parameter || kind == large_parameter) {
+            const std::uint64_t size = kind == parameter ? info.read(at + 12, 4) >> 18U : info.read(at + 12, 2);
+            sizes_by_place.emplace_back(info.read(at + 8, 2), static_cast<std::size_t>(size));
+        }
         has_parameters = has_parameters || kind == parameter_bytes;
         at += 4 + (info.read(at, 1) == with_length ? info.read(at + 2, 2) : 0);
     }
-    const bool understood = at == info.bytes().size() && has_parameters == (count != 0);
-    return understood ? std::optional{count} : std::nullopt;
+    if (at != info.bytes().size() || has_parameters == sizes_by_place.empty()) {
+        return std::nullopt;
+    }
+    std::sort(sizes_by_place.begin(), sizes_by_place.end());
+    Signature signature;
+    for (const auto& [place, size] : sizes_by_place) {
+        signature.push_back({.type = {.size = size}});
+    }
+    return signature;
 }
 
-void vet_cubin(const Image& image, ParameterCounts& counts) {
+/// A fatbin holds a kernel once for each architecture.
+void add_signature(Signatures& signatures, std::string_view symbol, const Signature& signature) {
+    if (const auto [known, added] = signatures.emplace(symbol, signature); !added) {
+        refine(known->second, signature);
+    }
+}
+
+void vet_cubin(const Image& image, Signatures& signatures) {
     constexpr std::uint64_t header_size = 64;
     constexpr std::uint64_t cuda_machine = 190;
     image.require(0, header_size, "ELF header");
@@ -106,13 +124,21 @@ void vet_cubin(const Image& image, ParameterCounts& counts) {
         if (!name.starts_with(prefix)) {
             continue;
         }
-        if (const auto parameters = count_parameters(contents(i))) {
-            counts.emplace(name.substr(prefix.size()), *parameters);
+        if (const auto parameters = read_parameters(contents(i))) {
+            add_signature(signatures, name.substr(prefix.size()), *parameters);
         }
     }
 }
 
-void vet_fatbin(const Image& image, ParameterCounts& counts) {
+void read_ptx_text(const Image& image, std::string_view text, Signatures& signatures) {
+    if (!read_ptx(text, [&](std::string_view symbol, const Signature& signature) {
+            add_signature(signatures, symbol, signature);
+        })) {
+        image.refuse("nests brackets more than ", most_ptx_nesting, " deep, which is the limit");
+    }
+}
+
+void vet_fatbin(const Image& image, Signatures& signatures) {
     const std::uint64_t header_size = image.read(6, 2);
     const std::uint64_t size = image.read(8, 8);
     image.require(header_size, size, "content");
@@ -127,57 +153,16 @@ void vet_fatbin(const Image& image, ParameterCounts& counts) {
         }
         const Image code = image.part(entry + entry_header, payload, "entry");
         if (code.bytes().starts_with(elf_magic)) {
-            vet_cubin(code, counts);
+            vet_cubin(code, signatures);
+        }
+        constexpr std::uint64_t ptx = 1;
+        constexpr std::uint64_t unpacked_size = 56; // zero unless the entry is compressed
+        if (image.read(entry, 2) == ptx && entry_header >= unpacked_size + 8 &&
+            image.read(entry + unpacked_size, 8) == 0) {
+            read_ptx_text(image, code.bytes(), signatures);
         }
         entry += entry_header + payload;
     }
-}
-
-/// The text from its first token on.
-std::string_view skip_comments(std::string_view text) {
-    for (;;) {
-        while (!text.empty() && is_space(text.front())) {
-            text.remove_prefix(1);
-        }
-        if (!text.starts_with("//") && !text.starts_with("/*")) {
-            return text;
-        }
-        const std::string_view closer = text[1] == '/' ? "\n" : "*/";
-        const std::size_t end = text.find(closer, 2);
-        text.remove_prefix(end == std::string_view::npos ? text.size() : end + closer.size());
-    }
-}
-
-/// Takes a word, a directive, a quoted string or one other character off the front. Empty at the end.
-std::string_view next_token(std::string_view& text) {
-    text = skip_comments(text);
-    std::size_t length = std::min<std::size_t>(1, text.size());
-    if (text.starts_with('"')) {
-        length = std::min(text.find_first_of("\"\n", 1), text.size() - 1) + 1;
-    } else if (length != 0 && (is_word(text[0]) || text[0] == '.' || text[0] == '%')) {
-        length = static_cast<std::size_t>(std::find_if_not(text.begin() + 1, text.end(), is_word) - text.begin());
-    }
-    const std::string_view token = text.substr(0, length);
-    text.remove_prefix(length);
-    return token;
-}
-
-ParameterCounts count_ptx_parameters(std::string_view text) {
-    ParameterCounts counts;
-    while (!text.empty()) {
-        if (next_token(text) != ".entry") {
-            continue;
-        }
-        const std::string_view name = next_token(text);
-        std::size_t count = 0;
-        std::string_view token;
-        while (!text.empty() && token != ")" && token != "{" && token != ";") {
-            token = next_token(text);
-            count += token == ".param" ? 1 : 0;
-        }
-        counts.emplace(name, count);
-    }
-    return counts;
 }
 
 VettedImage vet_ptx(const Image& image, std::string_view bytes) {
@@ -198,26 +183,34 @@ VettedImage vet_ptx(const Image& image, std::string_view bytes) {
                          ? "; it looks like source code, which cushim::compile turns into a Binary"
                          : "");
     }
-    ParameterCounts counts = count_ptx_parameters(code);
-    return {std::move(clean.text), std::move(counts)};
+    Signatures signatures;
+    read_ptx_text(image, code, signatures);
+    return {std::move(clean.text), std::move(signatures)};
 }
 
 } // namespace
+
+void check_image_size(std::uint64_t bytes, std::string_view subject, const char* call) {
+    if (bytes > std::uint64_t{1} << 30U) {
+        Image{{}, subject, call}.refuse("has ", bytes, " bytes, and the limit for a module is 1 GiB");
+    }
+}
 
 VettedImage vet_image(std::string_view bytes, std::string_view subject, const char* call) {
     const Image image{bytes, subject, call};
     if (bytes.empty()) {
         image.refuse("is empty");
     }
-    ParameterCounts counts;
+    check_image_size(bytes.size(), subject, call);
+    Signatures signatures;
     if (bytes.starts_with(elf_magic)) {
-        vet_cubin(image, counts);
+        vet_cubin(image, signatures);
     } else if (bytes.starts_with(fatbin_magic)) {
-        vet_fatbin(image, counts);
+        vet_fatbin(image, signatures);
     } else {
         return vet_ptx(image, bytes);
     }
-    return {std::string{bytes}, std::move(counts)};
+    return {std::string{bytes}, std::move(signatures)};
 }
 
 bool spells_its_signatures(const Binary& binary) {
@@ -225,9 +218,9 @@ bool spells_its_signatures(const Binary& binary) {
         // OptiX launches its own programs.
         return binary.kind() == BinaryKind::optix_ir;
     }
-    const ParameterCounts counts = vet_image(binary.text(), "the code", "compile").parameter_counts;
-    return std::all_of(counts.begin(), counts.end(),
-                       [](const auto& kernel) { return kernel.first.starts_with("_Z") || kernel.second == 0; });
+    const Signatures kernels = vet_image(binary.text(), "the code", "compile").signatures;
+    return std::all_of(kernels.begin(), kernels.end(),
+                       [](const auto& kernel) { return kernel.first.starts_with("_Z") || kernel.second.empty(); });
 }
 
 } // namespace cushim::detail

@@ -1,24 +1,25 @@
 // The driver takes a module's image without its length, so it would read past the end of one that is cut short.
 #pragma once
 
+#include "objects/signature.hpp"
+
 #include <cushim/binary.hpp>
 
-#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace cushim::detail {
-
-/// How many parameters each kernel has, by symbol. The driver tells only by failing a question about one more, which
-/// compute-sanitizer reports as the app's error. Kernels in compressed parts of a fatbin are missing.
-using ParameterCounts = std::unordered_map<std::string, std::size_t>;
 
 struct VettedImage {
     /// Safe to hand to the driver: a whole CUBIN or fatbin, or clean PTX.
     std::string bytes{};
-    ParameterCounts parameter_counts{};
+    /// Kernels in compressed parts of a fatbin are missing.
+    Signatures signatures{};
 };
+
+/// Throws `Error` for more than 1 GiB. The other parameters are those of `vet_image`.
+void check_image_size(std::uint64_t bytes, std::string_view subject, const char* call);
 
 /// Throws `Error` in the name of `call` for other bytes. `subject` starts its sentence: "the image", or a file's name.
 [[nodiscard]] VettedImage vet_image(std::string_view bytes, std::string_view subject, const char* call);

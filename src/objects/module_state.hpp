@@ -20,8 +20,8 @@ struct FunctionState {
     std::string name{};
     CUfunction handle{};
     std::optional<std::vector<std::size_t>> parameter_sizes{};
-    /// Known from the image, for most, where the driver cannot give the sizes.
-    std::optional<std::size_t> parameter_count{};
+    /// None if neither the driver, the image nor the symbol tells.
+    std::optional<Signature> signature{};
     unsigned max_threads{};
     /// The dynamic shared memory that it is known to be opted in for.
     std::atomic<std::size_t> shared_allowed{};
@@ -45,7 +45,8 @@ public:
     CUmodule handle{};
     /// For its name expressions.
     std::optional<Binary> binary;
-    ParameterCounts parameter_counts;
+    /// What the image and the compiler tell.
+    Signatures signatures;
     std::string info_log;
     std::string error_log;
     float load_time_ms{};
@@ -70,6 +71,9 @@ private:
     }
     return *Access::state(function);
 }
+
+/// The start of a sentence about the kernel.
+[[nodiscard]] std::string subject(const FunctionState& function);
 
 /// The function's context must be current.
 [[nodiscard]] int function_attribute(CUfunction function, CUfunction_attribute attribute);

@@ -3,5 +3,5 @@ loader_sources += files('files.cpp', 'folder_lists.cpp', 'loader_cache.cpp')
 foreach topic : ['environment', 'files', 'library_folders', 'machine', 'process', 'shared_library']
   loader_sources += files(f'@topic@_@system@.cpp')
 endforeach
-cushim_sources += files(f'descriptors_@system@.cpp')
+cushim_sources += files('demangle.cpp', f'descriptors_@system@.cpp')
 probe_platform_sources = files(f'console_@system@.cpp', f'worker_@system@.cpp')

@@ -1,4 +1,4 @@
-// Memory straight from the system, to be page-locked.
+// Memory as the system sees it.
 #pragma once
 
 #include <cstddef>
@@ -12,5 +12,8 @@ inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 /// `huge_page_bytes`. A forked child does not inherit it, so a fork never moves pages that a device is using.
 [[nodiscard]] std::byte* map_pages(std::size_t bytes) noexcept;
 void unmap_pages(std::byte* pages, std::size_t bytes) noexcept;
+
+/// Whether the process can read the byte at this address. It takes microseconds.
+[[nodiscard]] bool is_readable(const void* address) noexcept;
 
 } // namespace cushim::platform

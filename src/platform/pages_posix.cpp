@@ -1,8 +1,12 @@
 #include "platform/pages.hpp"
 
+#include <array>
 #include <cstdint>
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace cushim::platform {
 
@@ -24,6 +28,18 @@ std::byte* map_pages(std::size_t bytes) noexcept {
 
 void unmap_pages(std::byte* pages, std::size_t bytes) noexcept {
     munmap(pages, bytes);
+}
+
+bool is_readable(const void* address) noexcept {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+        return false;
+    }
+    // The kernel fails the call where the process would fault. Sanitizers would take `write` for a read of the byte.
+    const bool readable = syscall(SYS_write, ends[1], address, 1) == 1;
+    close(ends[0]);
+    close(ends[1]);
+    return readable;
 }
 
 } // namespace cushim::platform

@@ -12,4 +12,10 @@ void unmap_pages(std::byte* pages, std::size_t /*bytes*/) noexcept {
     VirtualFree(pages, 0, MEM_RELEASE);
 }
 
+bool is_readable(const void* address) noexcept {
+    MEMORY_BASIC_INFORMATION region{};
+    return VirtualQuery(address, &region, sizeof region) != 0 && region.State == MEM_COMMIT &&
+           region.Protect != PAGE_NOACCESS;
+}
+
 } // namespace cushim::platform

@@ -48,6 +48,9 @@ void run() {
         check(api::cuEventRecord(marker, on));
     };
     const auto typed = [&] { saxpy({.block = 256}, stream, a, x, y, out, n); };
+    const auto pointers = [&, a_x = x.device_pointer(), a_y = y.device_pointer(), a_out = out.device_pointer()] {
+        saxpy({.block = 256}, stream, a, a_x, a_y, a_out, n);
+    };
     const auto leased = [&] { module.launch("saxpy", {.block = 256}, stream, a, x, y, out, n); };
 
     std::vector<Buffer<float>> others(32);
@@ -72,8 +75,9 @@ void run() {
     };
     test::compare("Typed launch", "ns", rounds,
                   {{"cuLaunchKernel", timed(raw)},
-                   {"typed", timed(typed), 1.03},
-                   {"typed, no context current", timed(typed, false), 1.03}});
+                   {"typed", timed(typed), 1.02},
+                   {"typed, raw pointers", timed(pointers), 1.02},
+                   {"typed, no context current", timed(typed, false), 1.02}});
     test::compare("Leased launch", "ns", rounds,
                   {{"cuLaunchKernel and cuEventRecord", timed(recorded)},
                    {"leased", timed(leased), 1.05},

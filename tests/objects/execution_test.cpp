@@ -118,10 +118,8 @@ TEST_CASE("bad parameters and launches are refused, and nothing is lost") {
     CHECK_ERROR(run.value<double>("by"), "holds float, not double");
     CHECK_ERROR(run.value<std::size_t>("out"), "no number");
     CHECK_ERROR(run.launch(1, 4096), "block of 4096");
-    if (run.function().parameter_sizes()) {
-        CHECK_ERROR(run.set("count", 3).launch({}), "argument 3", "an int for a size_t", "\"count\"");
-        CHECK_ERROR(run.add("extra", 0).launch({}), "takes 4 arguments", "given 5");
-    }
+    CHECK_ERROR(run.set("count", 3).launch({}), "argument 3", "an int for a size_t", "\"count\"");
+    CHECK_ERROR(run.add("extra", 0).launch({}), "takes 4 arguments", "given 5");
     CHECK(run.result<float>("out") == Floats(3));
     CHECK(run.elapsed_ms() == milliseconds);
 

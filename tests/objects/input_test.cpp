@@ -132,9 +132,9 @@ TEST_CASE_FIXTURE(WithRig, "a launch that cannot run is refused") {
     CHECK_ERROR(module.kernel<int>("idle"), "takes 0 arguments");
     CHECK_ERROR(module.function("fil"), "no kernel named \"fil\"");
     CHECK_ERROR(module.function(std::string_view{"fill\0er", 7}), "NUL");
-#if CUDA_VERSION >= 12040
     CHECK_ERROR(module.launch("fill", {}, stream, data, 1.F, 8), "argument 2", "8 bytes", "an int for a size_t");
     CHECK_ERROR((module.kernel<float*, double, std::size_t>("fill")), "argument 1", "a double for a float");
+#if CUDA_VERSION >= 12040
     CHECK_ERROR(module.function("scale"), "_Z5scaleIfEvPT_, fill, idle", "extern \"C\"");
 #endif
     CHECK_ERROR(idle({.grid = 0}, stream), "grid of 0 x 1 x 1");
@@ -149,11 +149,12 @@ TEST_CASE_FIXTURE(WithRig, "a launch that cannot run is refused") {
     CHECK(driver.count("cuLaunchKernel") + driver.count("cuLaunchKernelEx") == 0);
 }
 
-TEST_CASE_FIXTURE(OnFake, "a driver before 12.4 launches, and a wrong count is still caught") {
+TEST_CASE_FIXTURE(OnFake, "a driver before 12.4 launches, and a wrong count or size is still caught") {
     driver.set_version(12000);
     const test::Rig rig;
     rig.lease(Buffer<float>{rig.context, 4}).wait();
-    CHECK_FALSE(rig.fill.parameter_sizes());
+    CHECK(rig.fill.parameter_sizes() == std::vector<std::size_t>{8, 4, 8});
+    CHECK_ERROR((rig.module.kernel<float*, float, int>("fill")), "argument 2", "8 bytes");
     CHECK_ERROR(rig.module.launch("fill", {}, rig.stream, 1), "takes 3 arguments");
     CHECK_ERROR(rig.module.function("fil"), "no kernel named");
     CHECK_ERROR(rig.module.kernel_names(), "12.4");
@@ -289,8 +290,11 @@ TEST_CASE_FIXTURE(WithRig, "a real CUBIN is refused at every shorter length, and
     const Module loaded = Module::load(context, cubin);
     CHECK_ERROR(loaded.kernel<int>("none"), "takes 0 arguments");
     CHECK_ERROR(loaded.kernel<int>("three"), "takes 3 arguments");
+    driver.set_version(12000);
+    CHECK(Module::load(context, cubin.bytes()).function("three").parameter_sizes() ==
+          std::vector<std::size_t>{1, 3000, 8});
     for (const fake::Call& call : driver.calls()) {
-        CHECK_MESSAGE(call.result == CUDA_SUCCESS, call.symbol);
+        CHECK_MESSAGE((call.result == CUDA_SUCCESS || static_cast<int>(call.result) == 36), call.symbol);
     }
 }
 

@@ -1,4 +1,5 @@
-test('objects', executable('objects_test', 'input_test.cpp', 'lifetime_test.cpp', 'process_test.cpp',
+test('objects', executable('objects_test', 'argument_test.cpp', 'input_test.cpp', 'lifetime_test.cpp',
+                           'process_test.cpp', 'signature_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cushim/detail/number.hpp>
 #include <cushim/memory.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace cushim {
 
@@ -12,22 +15,31 @@ enum class ArgumentKind { scalar, structure, buffer, null_pointer, texture, surf
 
 namespace detail {
 
-/// One argument during a launch call. It points into the caller's objects.
-struct Argument {
-    const void* value{}; ///< null: the value is `handle`
+/// The type of an argument or a parameter. A pointer is a `buffer`.
+struct ArgumentType {
+    ArgumentKind kind{ArgumentKind::structure};
+    ScalarType scalar{}; ///< of a number, or of a buffer's elements
     std::size_t size{};
-    std::uint64_t handle{};
-    const Owner* owner{}; ///< what a lease or a graph must keep, if anything
-    bool context_bound{}; ///< the handle means something else, or nothing, in another context
+
+    friend bool operator==(const ArgumentType&, const ArgumentType&) = default;
 };
 
-/// An address or a texture object, as an argument. Throws `Error` if the object of class `type` was moved from.
-[[nodiscard]] inline Argument handle_argument(const Owner& owner, std::uint64_t handle, const char* type,
-                                              bool context_bound = false) {
+/// One argument during a launch call. It points into the caller's objects.
+struct Argument {
+    ArgumentType type{};
+    const void* value{}; ///< null: the value is in `handle`
+    std::uint64_t handle{};
+    const Owner* owner{};    ///< what a lease or a graph must keep, if anything
+    ScalarType too_narrow{}; ///< the type that a typed kernel states for this number, if that cannot hold it
+};
+
+/// An address or a texture object, as an argument. Throws `Error` if the object of class `name` was moved from.
+[[nodiscard]] inline Argument handle_argument(const ArgumentType& type, const Owner& owner, std::uint64_t handle,
+                                              const char* name) {
     if (!owner) {
-        reject_empty(type);
+        reject_empty(name);
     }
-    return {nullptr, sizeof handle, handle, &owner, context_bound};
+    return {type, nullptr, handle, &owner};
 }
 
 /// Specialised for each class that a kernel receives as a 64-bit handle, with a `static constexpr ArgumentKind kind`
@@ -55,18 +67,35 @@ template <class T>
 concept LeasableArgument =
     ValueArgument<T> || LinearArgument<T> || PitchedArgument<T> || HandleArgument<T> || std::is_null_pointer_v<T>;
 
+template <class T>
+[[nodiscard]] constexpr ArgumentType type_of() noexcept {
+    constexpr std::size_t handle_size = sizeof(std::uint64_t);
+    if constexpr (std::is_pointer_v<T>) {
+        return {ArgumentKind::buffer, scalar_type_of<std::remove_pointer_t<T>>(), handle_size};
+    } else if constexpr (LinearArgument<T> || PitchedArgument<T>) {
+        return type_of<typename T::value_type*>();
+    } else if constexpr (HandleArgument<T>) {
+        return {HandleTraits<T>::kind, ScalarType::none, handle_size};
+    } else if constexpr (std::is_null_pointer_v<T>) {
+        return {ArgumentKind::null_pointer, ScalarType::none, handle_size};
+    } else {
+        constexpr ScalarType scalar = scalar_type_of<T>();
+        return {scalar == ScalarType::none ? ArgumentKind::structure : ArgumentKind::scalar, scalar, sizeof(T)};
+    }
+}
+
 template <LeasableArgument T>
 [[nodiscard]] Argument describe(const T& argument) {
     if constexpr (LinearArgument<T>) {
-        return handle_argument(Access::span(argument).owner, argument.get(), "Buffer");
+        return handle_argument(type_of<T>(), Access::span(argument).owner, argument.get(), "Buffer");
     } else if constexpr (PitchedArgument<T>) {
-        return handle_argument(Access::block(argument).span.owner, argument.get(), "PitchedBuffer");
+        return handle_argument(type_of<T>(), Access::block(argument).span.owner, argument.get(), "PitchedBuffer");
     } else if constexpr (HandleArgument<T>) {
         return HandleTraits<T>::describe(argument);
     } else if constexpr (std::is_null_pointer_v<T>) {
-        return {nullptr, sizeof(std::uint64_t), 0, nullptr};
+        return {type_of<T>()};
     } else {
-        return {std::addressof(argument), sizeof(T), 0, nullptr};
+        return {type_of<T>(), std::addressof(argument)};
     }
 }
 
@@ -78,16 +107,69 @@ template <class T>
 class PointerArgument {
 public:
     PointerArgument(T* pointer) noexcept
-        : argument_{nullptr, sizeof(std::uint64_t), reinterpret_cast<std::uintptr_t>(pointer), nullptr} {}
+        : argument_{type_of<T*>(), nullptr, reinterpret_cast<std::uintptr_t>(pointer)} {}
     template <PointsAs<T> U>
-    PointerArgument(const BufferView<U>& view) : argument_{describe(view)} {}
+    PointerArgument(const BufferView<U>& view) : argument_{describe(view)} {
+        argument_.type = type_of<T*>();
+    }
     template <PointsAs<T> U>
-    PointerArgument(const PitchedView<U>& view) : argument_{describe(view)} {}
+    PointerArgument(const PitchedView<U>& view) : argument_{describe(view)} {
+        argument_.type = type_of<T*>();
+    }
 
     [[nodiscard]] const Argument& get() const noexcept { return argument_; }
 
 private:
     Argument argument_;
+};
+
+template <class T>
+concept Number = std::is_arithmetic_v<T> && (scalar_type_of<T>() != ScalarType::none);
+
+/// What a typed kernel takes for a number: whatever converts to it. It remembers a value that the conversion changes.
+template <Number T>
+class NumberArgument {
+public:
+    NumberArgument() noexcept = default;
+
+    template <class From>
+        requires std::is_arithmetic_v<From>
+    NumberArgument(From number) noexcept {
+        if (keeps_value<T>(number)) [[likely]] {
+            value_ = static_cast<T>(number);
+        } else {
+            using Shown = std::conditional_t<Number<From>, From, double>;
+            const auto shown = static_cast<Shown>(number);
+            std::memcpy(&refused_bits_, &shown, sizeof shown);
+            refused_ = type_of<Shown>();
+        }
+    }
+
+    /// An enum, an atomic or another class that stands for a number.
+    template <std::convertible_to<T> From>
+        requires(!std::is_arithmetic_v<std::remove_cvref_t<From>>)
+    NumberArgument(From&& other) // NOLINT(bugprone-forwarding-reference-overload): this class does not convert to T
+        : NumberArgument{number_in(std::forward<From>(other))} {}
+
+    [[nodiscard]] bool fits() const noexcept { return refused_.size == 0; }
+    [[nodiscard]] const T& value() const noexcept { return value_; }
+    [[nodiscard]] Argument get() const noexcept {
+        return fits() ? describe(value_) : Argument{refused_, nullptr, refused_bits_, nullptr, scalar_type_of<T>()};
+    }
+
+private:
+    template <class From>
+    static auto number_in(From&& other) {
+        if constexpr (requires { requires std::is_arithmetic_v<decltype(+other)>; }) {
+            return +other;
+        } else {
+            return static_cast<T>(std::forward<From>(other));
+        }
+    }
+
+    T value_{};
+    ArgumentType refused_{};
+    std::uint64_t refused_bits_{};
 };
 
 /// How a typed kernel's parameter of type `T` is written in its call, and what it comes to.
@@ -96,21 +178,28 @@ struct Parameter {
     static_assert(ValueArgument<T> || HandleArgument<T>,
                   "a kernel's parameter is a number, a plain struct, a pointer, a texture or a surface");
     using Type = const T&;
-    static constexpr std::size_t size = HandleArgument<T> ? sizeof(std::uint64_t) : sizeof(T);
     static Argument get(const T& value) { return describe(value); }
+    static bool fits(const T& /*value*/) noexcept { return true; }
     static void* address(const T& value) noexcept { return const_cast<T*>(std::addressof(value)); }
-    static void list_memory(const T& /*value*/, const Resource**& /*next*/) noexcept {}
+    static void list_pointer(const T& /*value*/, const Argument**& /*next*/) noexcept {}
+};
+
+template <Number T>
+struct Parameter<T> {
+    using Type = const NumberArgument<T>&;
+    static Argument get(Type number) noexcept { return number.get(); }
+    static bool fits(Type number) noexcept { return number.fits(); }
+    static void* address(Type number) noexcept { return const_cast<T*>(&number.value()); }
+    static void list_pointer(Type /*number*/, const Argument**& /*next*/) noexcept {}
 };
 
 template <class T>
 struct Parameter<T*> {
     using Type = const PointerArgument<T>&;
-    static constexpr std::size_t size = sizeof(std::uint64_t);
     static Argument get(Type pointer) noexcept { return pointer.get(); }
+    static bool fits(Type /*pointer*/) noexcept { return true; }
     static void* address(Type pointer) noexcept { return const_cast<std::uint64_t*>(&pointer.get().handle); }
-    static void list_memory(Type pointer, const Resource**& next) noexcept {
-        *next++ = pointer.get().owner != nullptr ? pointer.get().owner->get() : nullptr;
-    }
+    static void list_pointer(Type pointer, const Argument**& next) noexcept { *next++ = &pointer.get(); }
 };
 
 template <class T>

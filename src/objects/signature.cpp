@@ -1,0 +1,125 @@
+#include "objects/signature.hpp"
+
+#include "loader/text.hpp"
+#include "platform/demangle.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace cushim::detail {
+namespace {
+
+/// Device code has the host's sizes, and the host's sign for `char`.
+constexpr std::array<std::pair<std::string_view, ArgumentType>, 20> number_types{{
+    {"bool", type_of<bool>()},
+    {"char", type_of<char>()},
+    {"signed char", type_of<signed char>()},
+    {"unsigned char", type_of<unsigned char>()},
+    {"short", type_of<short>()},
+    {"unsigned short", type_of<unsigned short>()},
+    {"int", type_of<int>()},
+    {"unsigned int", type_of<unsigned>()},
+    {"long", type_of<long>()},
+    {"unsigned long", type_of<unsigned long>()},
+    {"long long", type_of<long long>()},
+    {"unsigned long long", type_of<unsigned long long>()},
+    {"wchar_t", type_of<wchar_t>()},
+    {"char8_t", type_of<char8_t>()},
+    {"char16_t", type_of<char16_t>()},
+    {"char32_t", type_of<char32_t>()},
+    {"float", type_of<float>()},
+    {"double", type_of<double>()},
+    {"__half", {ArgumentKind::scalar, ScalarType::float16, 2}},
+    {"__nv_bfloat16", {ArgumentKind::scalar, ScalarType::bfloat16, 2}},
+}};
+
+std::string_view without_qualifiers(std::string_view type) {
+    for (const std::string_view qualifier : {" restrict", " volatile", " const"}) {
+        if (type.ends_with(qualifier)) {
+            type.remove_suffix(qualifier.size());
+        }
+    }
+    return type;
+}
+
+ArgumentType number_named(std::string_view type) {
+    const auto* found =
+        std::find_if(number_types.begin(), number_types.end(), [&](const auto& known) { return known.first == type; });
+    return found != number_types.end() ? found->second : ArgumentType{};
+}
+
+ArgumentType type_named(std::string_view type) {
+    type = without_qualifiers(type);
+    if (!type.ends_with('*')) {
+        return number_named(type);
+    }
+    const std::string_view element = without_qualifiers(type.substr(0, type.size() - 1));
+    ArgumentType pointer = type_of<std::uint64_t*>();
+    if (!element.ends_with('*')) {
+        pointer.scalar = number_named(element).scalar;
+    }
+    return pointer;
+}
+
+int precision(const ArgumentType& type) {
+    if (type.kind == ArgumentKind::structure) {
+        return 0;
+    }
+    return type.kind == ArgumentKind::scalar && type.scalar == ScalarType::none ? 1 : 2;
+}
+
+} // namespace
+
+std::optional<Signature> parse_signature(std::string_view types) {
+    Signature signature;
+    std::ptrdiff_t parentheses = 0;
+    std::ptrdiff_t angles = 0;
+    for (std::size_t start = 0, at = 0; at <= types.size(); ++at) {
+        const char c = at < types.size() ? types[at] : ',';
+        if (c == '(' || c == ')') {
+            parentheses += c == '(' ? 1 : -1;
+        } else if (parentheses == 0 && (c == '<' || c == '>')) {
+            angles += c == '<' ? 1 : -1;
+        } else if (parentheses == 0 && angles == 0 && c == ',') {
+            // An empty parameter pack leaves a comma behind.
+            if (const std::string_view type = trim(types.substr(start, at - start)); !type.empty()) {
+                signature.push_back({type_named(type), std::string{type}});
+            }
+            start = at + 1;
+        }
+    }
+    return parentheses == 0 && angles == 0 ? std::optional{std::move(signature)} : std::nullopt;
+}
+
+std::optional<Signature> signature_in_symbol(const std::string& symbol) {
+    const std::string function = platform::demangle(symbol);
+    if (!function.ends_with(')')) {
+        return std::nullopt;
+    }
+    std::size_t depth = 0;
+    for (std::size_t at = function.size(); at-- > 0;) {
+        depth += function[at] == ')' ? 1 : 0;
+        if (function[at] == '(' && --depth == 0) {
+            return parse_signature(std::string_view{function}.substr(at + 1, function.size() - at - 2));
+        }
+    }
+    return std::nullopt;
+}
+
+void refine(Signature& known, const Signature& more) {
+    const auto sizes_agree = [](const KernelParameter& a, const KernelParameter& b) {
+        return a.type.size == b.type.size || a.type.size == 0 || b.type.size == 0;
+    };
+    if (!std::equal(known.begin(), known.end(), more.begin(), more.end(), sizes_agree)) {
+        return;
+    }
+    for (std::size_t i = 0; i < known.size(); ++i) {
+        const std::size_t size = std::max(known[i].type.size, more[i].type.size);
+        if (precision(more[i].type) >= precision(known[i].type) && !more[i].name.empty()) {
+            known[i] = more[i];
+        }
+        known[i].type.size = size;
+    }
+}
+
+} // namespace cushim::detail
