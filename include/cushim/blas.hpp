@@ -19,7 +19,8 @@ struct BlasOptions {
 };
 
 struct MixedGemmOptions {
-    /// Left out: CUBLAS_COMPUTE_32I for an integer C, 64F for a double one, and 32F otherwise.
+    /// Left out: CUBLAS_COMPUTE_32I for an integer C, 64F for a double one, and 32F otherwise. All sums, partial
+    /// ones too, are of this type.
     std::optional<cublasComputeType_t> compute{};
     cublasGemmAlgo_t algorithm{CUBLAS_GEMM_DEFAULT};
 };
@@ -37,8 +38,8 @@ public:
     explicit Blas(const Stream& stream, const BlasOptions& options = {});
 
     /// Wraps someone else's handle of the stream's context, and never destroys it. Each call puts the handle's stream
-    /// and pointer mode back as it found them. Changing its stream makes cuBLAS forget a workspace from
-    /// cublasSetWorkspace: to keep that, borrow the handle on its own stream.
+    /// and modes back as it found them. A call on another stream than the handle's own, or in a capture, makes cuBLAS
+    /// forget a workspace from cublasSetWorkspace.
     [[nodiscard]] static Blas borrow(const Stream& stream, cublasHandle_t handle, KeepAlive keep_alive = {});
 
     /// Null if default-constructed or moved from. Leave its stream and its pointer mode as they are.

@@ -4,7 +4,8 @@
 // other sign. Neither is scaled, so one after the other multiplies by the number of points.
 //
 // The spectrum of a real signal keeps n / 2 + 1 elements of the transformed axis that varies fastest in memory: the
-// last in row-major layout, the first in column-major layout.
+// last in row-major layout, the first in column-major layout. As in NumPy's irfftn, the inverse ignores what no real
+// signal's spectrum has: with one axis, the imaginary parts at frequency zero and at the Nyquist frequency.
 #pragma once
 
 #include <cushim/libraries.hpp>
@@ -24,6 +25,11 @@ namespace cushim {
 struct FftOptions {
     /// The axis that numbers independent transforms. The others, one to three, are transformed.
     std::optional<std::size_t> batch_axis{};
+};
+
+struct InverseFftOptions {
+    /// Lets a transform to a real signal work in its input, which saves a copy of it.
+    bool overwrite_input{false};
 };
 
 struct HostFftOptions {
@@ -53,7 +59,7 @@ struct FftTypes {
 /// What does not depend on the element types.
 class FftPlanBase {
 public:
-    /// Zero if default-constructed or moved from. Leave its stream as it is.
+    /// Zero if default-constructed or moved from. Leave its stream and its work area as they are.
     [[nodiscard]] cufftHandle get() const noexcept;
     explicit operator bool() const noexcept { return owner_ != nullptr; }
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
@@ -62,7 +68,7 @@ public:
     [[nodiscard]] const Shape& output_shape() const;
     /// The number of points in one transform: the factor that a forward and an inverse transform leave.
     [[nodiscard]] std::size_t points() const;
-    /// The bytes of device memory that it works in.
+    /// The bytes of device memory that it works in, copies of operands included. Each graph has as many again.
     [[nodiscard]] std::size_t workspace_size() const;
 
 protected:
@@ -71,7 +77,8 @@ protected:
     FftPlanBase(const Stream& stream, FftTypes types, const Shape& input, const Shape& output,
                 const FftOptions& options, std::optional<cufftHandle> borrowed = {}, KeepAlive keep_alive = {});
 
-    void execute(const Planned& input, const Planned& output, int direction) const;
+    void execute(const Planned& input, const Planned& output, int direction,
+                 const InverseFftOptions& options = {}) const;
 
 private:
     Stream stream_;
@@ -92,8 +99,7 @@ template <class In, class Out = In>
     requires detail::FftKind<In, Out>
 class FftPlan : public detail::FftPlanBase {
     static constexpr detail::FftTypes types() noexcept { return {data_type<In>, data_type<Out>}; }
-    /// A transform to a real signal destroys its input.
-    using Input = detail::PlannedAs<std::conditional_t<detail::Complex<Out>, const In, In>>;
+    using Input = detail::PlannedAs<const In>;
     using Output = detail::PlannedAs<Out>;
 
 public:
@@ -109,24 +115,28 @@ public:
         : FftPlanBase{stream, types(), input, output, options} {}
 
     /// Wraps someone else's plan, which must have been made for these shapes in the stream's context, and never
-    /// destroys it. Each transform sets the plan's stream.
+    /// destroys it. Each transform sets the plan's stream. If the plan has a work area, capturing it throws `Error`.
     [[nodiscard]] static FftPlan borrow(const Stream& stream, cufftHandle handle, const Shape& input,
                                         const Shape& output, const FftOptions& options = {},
                                         KeepAlive keep_alive = {}) {
         return FftPlan{handle, stream, input, output, options, std::move(keep_alive)};
     }
 
-    /// Leaves the input as it is, unless it is the output.
+    /// These two leave the input as it is, unless it is the output.
     void forward(const Input& input, const Output& output) const
         requires detail::Complex<Out>
     {
         execute(input, output, CUFFT_FORWARD);
     }
-    /// If `Out` is real, the input is overwritten.
     void inverse(const Input& input, const Output& output) const
         requires detail::Complex<In>
     {
         execute(input, output, CUFFT_INVERSE);
+    }
+    void inverse(const detail::PlannedAs<In>& input, const Output& output, const InverseFftOptions& options) const
+        requires detail::Complex<In>
+    {
+        execute(input, output, CUFFT_INVERSE, options);
     }
 
 private:

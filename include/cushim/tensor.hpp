@@ -21,7 +21,7 @@ struct EinsumOptions {
 };
 
 /// A shared handle to cuTENSOR, which queues its work on one stream. It owns one workspace, as large as the largest of
-/// its plans needs. Threads may share it and its plans, and take turns.
+/// its plans needs, and one more for each graph. Threads may share it and its plans, and take turns.
 class TensorHandle {
 public:
     TensorHandle() noexcept = default;

@@ -64,7 +64,8 @@ struct TensorPlanOptions {
     cutensorAlgo_t algorithm{CUTENSOR_ALGO_DEFAULT};
     cutensorJitMode_t jit{CUTENSOR_JIT_MODE_NONE};
     cutensorWorksizePreference_t workspace{CUTENSOR_WORKSPACE_DEFAULT};
-    /// In bytes. Left out, the plan may take all that cuTENSOR estimates for the preference.
+    /// In bytes. Left out, the plan may take all that cuTENSOR estimates for the preference. A 16-bit
+    /// contraction takes as little as it can, unless its compute type is of 16 bits too.
     std::optional<std::size_t> workspace_limit{};
 
     friend bool operator==(const TensorPlanOptions&, const TensorPlanOptions&) = default;

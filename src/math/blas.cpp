@@ -1,7 +1,9 @@
 // The handle, and the scope and checks of its routines.
 #include "math/blas_call.hpp"
+#include "math/workspace.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace cushim {
 namespace detail {
@@ -29,7 +31,10 @@ struct BlasState final : MathState {
 
     cublasHandle_t handle{};
     bool borrowed{false};
+    /// For copies of operands.
     std::array<Workspace, 2> workspaces;
+    /// For cuBLAS itself, in captures. It would record allocation nodes, and a graph with those has only one instance.
+    Workspace for_graphs;
 };
 
 namespace {
@@ -48,6 +53,20 @@ void require_apart(const Operand& output, const Operand& other, const char* call
                 {b.address, other.element_size, stored_shape(other.shape)})) {
         reject(call, "the output ", output.name, " overlaps ", other.name);
     }
+}
+
+/// cuBLAS needs 16 KiB, and can use up to 32 MiB, mostly for partial sums. Each graph has its own, so a small call gets
+/// a small one.
+std::size_t workspace_for(BlasCall::Operands inputs, BlasCall::Operands outputs) noexcept {
+    constexpr std::size_t least = std::size_t{256} << 10;
+    constexpr std::size_t most = std::size_t{32} << 20;
+    std::size_t bytes = 0;
+    for (const auto& operands : {inputs, outputs}) {
+        for (const Operand* operand : operands) {
+            bytes += operand != nullptr ? std::min(operand->span->bytes, most) : 0;
+        }
+    }
+    return std::bit_ceil(std::clamp(4 * bytes, least, most));
 }
 
 } // namespace
@@ -97,9 +116,21 @@ BlasCall::BlasCall(const Blas& blas, const char* name, Operands inputs, Operands
         std::for_each(outputs.begin(), output, apart);
     }
     former_.handle = handle_;
-    if (!state_.borrowed) {
-        return;
+    if (state_.borrowed) {
+        take_over_handle();
     }
+    if (until == Until::queued && scope_.capturing()) {
+        const std::size_t bytes = workspace_for(inputs, outputs);
+        void* workspace = pointer_at(state_.for_graphs.reserve(bytes, scope_));
+        // Setting the stream is the way back to cuBLAS's own workspace.
+        if (!former_.stream) {
+            call<&api::cublasGetStream_v2>(handle_, &former_.stream.emplace(scope_.stream()));
+        }
+        call<&api::cublasSetWorkspace_v2>(handle_, workspace, bytes);
+    }
+}
+
+void BlasCall::take_over_handle() {
     cudaStream_t stream = nullptr;
     cublasPointerMode_t mode{};
     call<&api::cublasGetStream_v2>(handle_, &stream);
@@ -121,11 +152,23 @@ BlasCall::Former::~Former() {
     if (pointer_mode) {
         api::cublasSetPointerMode_v2(handle, *pointer_mode);
     }
+    if (math_mode) {
+        api::cublasSetMathMode(handle, *math_mode);
+    }
 }
 
 void BlasCall::results_on_device() {
     former_.pointer_mode = former_.pointer_mode.value_or(CUBLAS_POINTER_MODE_HOST);
     call<&api::cublasSetPointerMode_v2>(handle_, CUBLAS_POINTER_MODE_DEVICE);
+}
+
+void BlasCall::sum_in_compute_type() {
+    cublasMath_t mode{};
+    call<&api::cublasGetMathMode>(handle_, &mode);
+    former_.math_mode = mode;
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): this one is a flag
+    const auto strict = static_cast<cublasMath_t>(mode | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    call<&api::cublasSetMathMode>(handle_, strict);
 }
 
 std::uint64_t BlasCall::scratch(std::size_t bytes) {

@@ -161,6 +161,8 @@ public:
 
     /// Until the end of the call, results go to device memory.
     void results_on_device();
+    /// Until the end of the call, partial sums are not rounded to the output's type.
+    void sum_in_compute_type();
 
     /// Conjugates a vector's memory. For a real `T` these two do nothing.
     template <class T>
@@ -181,6 +183,8 @@ public:
     }
 
 private:
+    /// Gives a borrowed handle the stream and the pointer mode of an own one.
+    void take_over_handle();
     /// Each call gives other memory. A routine may make two.
     [[nodiscard]] std::uint64_t scratch(std::size_t bytes);
     template <class T>
@@ -196,6 +200,7 @@ private:
         cublasHandle_t handle{};
         std::optional<cudaStream_t> stream;
         std::optional<cublasPointerMode_t> pointer_mode;
+        std::optional<cublasMath_t> math_mode;
     };
 
     BlasState& state_;

@@ -59,6 +59,9 @@ void Blas::gemm_any(std::complex<double> alpha, const detail::Matrix& a, const d
     } else if (input == CUDA_C_64F) {
         gemm.restage<std::complex<double>>(call);
     }
+    if (out.size < sizeof(float)) {
+        call.sum_in_compute_type();
+    }
     const auto& [x, y, z] = gemm;
     using detail::pointer_at;
     const bool single = z.shape.count == 1;

@@ -2,6 +2,7 @@
 #include "math/einsum_text.hpp"
 #include "math/element.hpp"
 #include "math/region.hpp"
+#include "math/sizes.hpp"
 #include "math/tensor_state.hpp"
 #include "objects/reject.hpp"
 
@@ -12,10 +13,16 @@ namespace detail {
 
 /// The plans for one text on one set of views.
 struct Einsum {
-    /// Sums an input over the modes that only it has, which a contraction cannot do.
-    struct Reduction {
+    /// One of the caller's views by its index, or an intermediate tensor by its offset in bytes.
+    struct Place {
+        bool intermediate{};
+        std::size_t at{};
+    };
+    /// Only the last one applies the caller's scalars.
+    struct Step {
         std::shared_ptr<PlanState> plan;
-        std::size_t bytes{};
+        std::vector<Place> inputs;
+        Place output;
     };
 
     std::string text;
@@ -24,8 +31,8 @@ struct Einsum {
     /// A permutation cannot add to its output, so that takes another plan.
     bool accumulates{};
 
-    std::array<Reduction, 2> reductions;
-    std::shared_ptr<PlanState> plan;
+    std::vector<Step> steps;
+    std::size_t intermediate_bytes{};
 };
 
 namespace {
@@ -38,7 +45,7 @@ const char* name_of(std::size_t index, Views views) noexcept {
 }
 
 bool accumulates(Views views, const EinsumOptions& options) noexcept {
-    return views.size() == 2 && options.beta != 0.0;
+    return (views.size() == 2 || views.back().type == CUDA_R_16F) && options.beta != 0.0;
 }
 
 bool serves(const Einsum& kept, std::string_view text, Views views, const EinsumOptions& options) noexcept {
@@ -68,19 +75,77 @@ TensorOperand merge_repeats(const TensorDescriptor& tensor, const Labels& modes)
     return {{Shape::strided(extents, strides), tensor.type(), tensor.alignment()}, std::move(merged)};
 }
 
-/// A packed tensor with those of the input's modes that one of the others has too.
-TensorOperand shared_part(const TensorOperand& input, const Labels& other, const Labels& output) {
-    Labels modes;
-    std::vector<std::size_t> extents;
-    for (std::size_t axis = 0; axis < input.modes.labels().size(); ++axis) {
-        const std::int32_t mode = input.modes.labels()[axis];
-        if (has_mode(other, mode) || has_mode(output, mode)) {
-            modes.push_back(mode);
-            extents.push_back(input.descriptor.shape().extent(axis));
+/// A tensor of an einsum, and where it lies.
+struct Placed {
+    TensorOperand operand;
+    Einsum::Place place;
+
+    [[nodiscard]] const Labels& modes() const noexcept { return operand.modes.labels(); }
+    [[nodiscard]] cudaDataType type() const noexcept { return operand.descriptor.type(); }
+};
+
+/// Adds steps to an einsum.
+struct EinsumPlanner {
+    /// A new packed tensor with some of the model's modes.
+    [[nodiscard]] Placed intermediate(const Placed& model, const Labels& modes, cudaDataType type) const {
+        std::vector<std::size_t> extents;
+        for (std::size_t axis = 0; axis < model.modes().size(); ++axis) {
+            if (has_mode(modes, model.modes()[axis])) {
+                extents.push_back(model.operand.descriptor.shape().extent(axis));
+            }
+        }
+        const Shape shape = Shape::row_major(extents);
+        constexpr std::size_t alignment = TensorDescriptor::full_alignment;
+        const std::size_t offset = (einsum.intermediate_bytes + alignment - 1) / alignment * alignment;
+        einsum.intermediate_bytes = multiply_add(shape.size(), number_type(type).size, offset, einsum_caller);
+        return {{{shape, type}, modes}, {true, offset}};
+    }
+
+    Placed step(TensorKind kind, std::initializer_list<Placed> inputs, const Placed& output,
+                const TensorPlanOptions& options = {}) const {
+        TensorOperation operation{kind, {}, {CUTENSOR_OP_ADD}};
+        std::vector<Einsum::Place> places;
+        for (const Placed& input : inputs) {
+            operation.operands.push_back(input.operand);
+            places.push_back(input.place);
+        }
+        operation.operands.push_back(output.operand);
+        einsum.steps.push_back({PlanState::make(handle, scope, operation, options), std::move(places), output.place});
+        return output;
+    }
+
+    /// A contraction cannot sum over a mode that only one input has, so that is done first. Such a sum could overflow
+    /// a __half, and cuTENSOR mixes no types in sums: for __half, all steps then work on copies in float.
+    void contract(std::array<Placed, 2> inputs, const Placed& output) const {
+        std::array<Labels, 2> shared{inputs[0].modes(), inputs[1].modes()};
+        std::size_t lone_modes = 0;
+        for (std::size_t index = 0; index < 2; ++index) {
+            lone_modes += std::erase_if(shared[index], [&](std::int32_t mode) {
+                return !has_mode(inputs[1 - index].modes(), mode) && !has_mode(output.modes(), mode);
+            });
+        }
+        const auto is_half = [](const Placed& tensor) { return tensor.type() == CUDA_R_16F; };
+        const bool widens = lone_modes != 0 && is_half(inputs[0]) && is_half(inputs[1]) && is_half(output);
+        for (std::size_t index = 0; index < 2; ++index) {
+            Placed& input = inputs[index];
+            if (widens) {
+                input = step(TensorKind::permutation, {input}, intermediate(input, input.modes(), CUDA_R_32F));
+            }
+            if (shared[index] != input.modes()) {
+                input = step(TensorKind::reduction, {input}, intermediate(input, shared[index], input.type()));
+            }
+        }
+        const Placed product = widens ? intermediate(output, output.modes(), CUDA_R_32F) : output;
+        step(TensorKind::contraction, {inputs[0], inputs[1]}, product, einsum.options);
+        if (widens) {
+            step(einsum.accumulates ? TensorKind::binary : TensorKind::permutation, {product}, output);
         }
     }
-    return {{Shape::row_major(extents), input.descriptor.type()}, std::move(modes)};
-}
+
+    Einsum& einsum;
+    TensorState& handle;
+    const MathScope& scope;
+};
 
 std::shared_ptr<Einsum> plan_einsum(TensorState& handle, const MathScope& scope, std::string_view text, Views views,
                                     const EinsumOptions& options) {
@@ -95,31 +160,21 @@ std::shared_ptr<Einsum> plan_einsum(TensorState& handle, const MathScope& scope,
     einsum->text = text;
     einsum->options = options.plan;
     einsum->accumulates = accumulates(views, options);
-    TensorOperation operation;
-    auto& operands = operation.operands;
+    std::vector<Placed> tensors;
     for (std::size_t index = 0; index < views.size(); ++index) {
         einsum->views.push_back(Access::make<TensorDescriptor>(views[index]));
-        operands.push_back(merge_repeats(einsum->views.back(), modes[index]));
+        tensors.push_back({merge_repeats(einsum->views.back(), modes[index]), {false, index}});
     }
 
+    const EinsumPlanner planner{*einsum, handle, scope};
     if (views.size() == 3) {
-        operation.kind = TensorKind::contraction;
-        for (std::size_t index = 0; index < 2; ++index) {
-            const TensorOperand part = shared_part(operands[index], modes[1 - index], modes[2]);
-            if (part.modes.labels() != operands[index].modes.labels()) {
-                const TensorOperation sum{TensorKind::reduction, {operands[index], part}, {CUTENSOR_OP_ADD}};
-                const std::size_t bytes = part.descriptor.shape().size() * number_type(part.descriptor.type()).size;
-                einsum->reductions[index] = {PlanState::make(handle, scope, sum, {}), bytes};
-                operands[index] = part;
-            }
-        }
-    } else if (operands[0].modes.labels().size() > modes[1].size()) {
-        operation.kind = TensorKind::reduction;
+        planner.contract({tensors[0], tensors[1]}, tensors[2]);
+    } else if (tensors[0].modes().size() > modes[1].size()) {
+        planner.step(TensorKind::reduction, {tensors[0]}, tensors[1], options.plan);
     } else {
-        operation.kind = einsum->accumulates ? TensorKind::binary : TensorKind::permutation;
+        planner.step(einsum->accumulates ? TensorKind::binary : TensorKind::permutation, {tensors[0]}, tensors[1],
+                     options.plan);
     }
-    operation.combiners = {CUTENSOR_OP_ADD};
-    einsum->plan = PlanState::make(handle, scope, operation, options.plan);
     return einsum;
 }
 
@@ -149,27 +204,28 @@ void TensorHandle::einsum_any(std::string_view text, std::span<const detail::Pla
     detail::TensorState& state = detail::state_of(*this);
     const detail::MathScope scope{state, stream_, detail::einsum_caller};
     const detail::Region output = detail::region_of_view(views.back());
-    std::array<std::uint64_t, 4> addresses{output.address, output.address, output.address, output.address};
     for (std::size_t index = 0; index + 1 < views.size(); ++index) {
         const detail::Region input = detail::region_of_view(views[index]);
         if (overlap(input, output)) {
             detail::reject(detail::einsum_caller, "the output overlaps ", detail::name_of(index, views));
         }
-        addresses[index] = input.address;
     }
     for (std::size_t index = 0; index < views.size(); ++index) {
         scope.use(*views[index].span, detail::name_of(index, views));
     }
 
     const detail::Einsum& einsum = detail::find_or_plan(state, scope, text, views, options);
-    for (std::size_t index = 0; index < einsum.reductions.size(); ++index) {
-        if (const auto& [plan, bytes] = einsum.reductions[index]; plan) {
-            const std::uint64_t sum = state.partial_sums[index].reserve(bytes, scope);
-            plan->queue(scope, std::array<std::complex<double>, 2>{1, 0}, std::array{addresses[index], sum, sum});
-            addresses[index] = sum;
-        }
+    const std::uint64_t intermediates = state.intermediates.reserve(einsum.intermediate_bytes, scope);
+    const auto address = [&](const detail::Einsum::Place& place) {
+        return place.intermediate ? intermediates + place.at : views[place.at].span->address;
+    };
+    for (const auto& step : einsum.steps) {
+        std::array<std::uint64_t, 4> addresses{};
+        addresses.fill(address(step.output));
+        std::transform(step.inputs.begin(), step.inputs.end(), addresses.begin(), address);
+        const bool last = &step == &einsum.steps.back();
+        step.plan->queue(scope, std::array{last ? options.alpha : 1, last ? options.beta : 0}, addresses);
     }
-    einsum.plan->queue(scope, std::array{options.alpha, options.beta}, addresses);
 }
 
 } // namespace cushim

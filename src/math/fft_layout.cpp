@@ -5,12 +5,12 @@
 #include "math/sizes.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace cushim {
 namespace {
 
 using detail::as_signed;
+using detail::axes_in_memory_order;
 using detail::reject;
 using Numbers = std::vector<std::size_t>;
 
@@ -29,15 +29,6 @@ void require_signal(const Shape& signal, const FftOptions& options) {
     if (signal.size() == 0) {
         reject(fft_caller, "the shape, ", to_string(signal), ", has no elements");
     }
-}
-
-/// All axes, the one that varies slowest first. Of two with one stride, a packed layout makes that of extent 1 faster.
-Numbers axes_in_memory_order(const Shape& shape) {
-    Numbers axes(shape.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-    const auto key = [&](std::size_t axis) { return std::pair{shape.stride(axis), shape.extent(axis) > 1}; };
-    std::stable_sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) { return key(a) > key(b); });
-    return axes;
 }
 
 Numbers transformed_axes(const Shape& signal, const FftOptions& options) {
@@ -93,12 +84,7 @@ Shape half_spectrum(const Shape& signal, const FftOptions& options) {
     Numbers extents{signal.extents().begin(), signal.extents().end()};
     std::size_t& halved = extents[transformed_axes(signal, options).back()];
     halved = halved / 2 + 1;
-    Numbers strides(signal.rank());
-    const Numbers order = axes_in_memory_order(signal);
-    std::size_t stride = 1;
-    std::for_each(order.rbegin(), order.rend(),
-                  [&](std::size_t axis) { strides[axis] = std::exchange(stride, stride * extents[axis]); });
-    return Shape::strided(extents, strides);
+    return detail::packed_like(signal, extents);
 }
 
 Shape padded_signal(const Shape& signal, const FftOptions& options) {
@@ -119,13 +105,14 @@ Shape detail::side_shape(cudaDataType type, FftTypes types, const Shape& signal,
     return types.input != types.output && number_type(type).is_complex ? half_spectrum(signal, options) : signal;
 }
 
-detail::FftLayout::FftLayout(FftTypes types, const Shape& input, const Shape& output, const FftOptions& options) {
+detail::FftLayout::FftLayout(FftTypes of, const Shape& in, const Shape& out, const FftOptions& options)
+    : types{of}, input{in}, output{out} {
     const bool real = types.input != types.output;
     const bool to_real = !number_type(types.output).is_complex;
     const Shape& signal = to_real ? output : input;
     const Shape& spectrum = to_real ? input : output;
     Numbers axes = transformed_axes(signal, options);
-    const std::size_t halved = axes.back();
+    halved = axes.back();
 
     if (input.rank() != output.rank()) {
         reject(fft_caller, "the input has rank ", input.rank(), ", but the output has rank ", output.rank());
@@ -138,8 +125,8 @@ detail::FftLayout::FftLayout(FftTypes types, const Shape& input, const Shape& ou
         }
     }
     require_distinct(output, fft_caller, "the output");
-    if (to_real) {
-        require_distinct(input, fft_caller, "the input, which this transform overwrites");
+    if (to_real && overlaps_itself(input)) {
+        reject(fft_caller, "the spectrum, ", to_string(input), ", overlaps itself");
     }
     fits_in_place = real ? rows_coincide(signal, spectrum, halved) : input == output;
 

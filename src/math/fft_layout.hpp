@@ -14,8 +14,13 @@ struct FftSide {
 
 struct FftLayout {
     /// Throws `Error` unless cuFFT can transform from the one shape to the other.
-    FftLayout(FftTypes types, const Shape& input, const Shape& output, const FftOptions& options);
+    FftLayout(FftTypes of, const Shape& in, const Shape& out, const FftOptions& options);
 
+    FftTypes types;
+    Shape input;
+    Shape output;
+    /// The transformed axis that varies fastest.
+    std::size_t halved{};
     int rank{0};
     /// The slowest axis comes first.
     std::array<long long, 3> sizes{};

@@ -13,13 +13,9 @@ unsigned bit_of(LibraryId library) noexcept {
     return 1U << static_cast<unsigned>(library);
 }
 
-/// Unlike a `Buffer`, it is made and freed without running users' destructors, so a lock may be held.
-struct Scratch final : Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuMemFree(address); }
-
-    CUdeviceptr address{};
-};
+auto find_spare(std::vector<SpareHandle>& spares, LibraryId library) noexcept {
+    return std::find_if(spares.begin(), spares.end(), [&](auto& one) { return one.library == library; });
+}
 
 } // namespace
 
@@ -37,19 +33,30 @@ void require_running(LibraryId library, const char* call) {
     }
 }
 
+bool MathState::try_keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept try {
+    const std::scoped_lock lock{context().mutex};
+    context().spares.push_back({library, handle, destroy});
+    return true;
+} catch (const std::bad_alloc&) {
+    return false;
+}
+
 void MathState::keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept {
-    try {
-        const std::scoped_lock lock{context().mutex};
-        context().spares.push_back({library, handle, destroy});
-    } catch (const std::bad_alloc&) {
+    if (!try_keep_spare(handle, destroy)) {
         destroy(handle);
     }
+}
+
+void* MathState::peek_spare() noexcept {
+    const std::scoped_lock lock{context().mutex};
+    const auto spare = find_spare(context().spares, library);
+    return spare != context().spares.end() ? spare->handle : nullptr;
 }
 
 void* MathState::take_spare() noexcept {
     const std::scoped_lock lock{context().mutex};
     auto& spares = context().spares;
-    const auto spare = std::find_if(spares.begin(), spares.end(), [&](auto& one) { return one.library == library; });
+    const auto spare = find_spare(spares, library);
     if (spare == spares.end()) {
         return nullptr;
     }
@@ -72,30 +79,6 @@ void MathScope::use(const Span& memory, const char* what) const {
         require_same_context(context(), memory.owner->context(), call_, concat("the stream and ", what).c_str());
     }
     use(*memory.owner);
-}
-
-CUdeviceptr Workspace::reserve(std::size_t bytes, const MathScope& scope) {
-    if (bytes == 0) {
-        return 0;
-    }
-    if (bytes > bytes_) {
-        if (std::exchange(captured_, false)) {
-            outgrown_.push_back(memory_);
-        }
-        bytes_ = 0;
-        memory_.reset();
-        const auto larger = make_resource<Scratch>(scope.context());
-        if (const CUresult result = api::cuMemAlloc(&larger->address, bytes); is_error(result)) {
-            fail(result, scope.call(), "its workspace of ", bytes, " bytes could not be allocated");
-        }
-        larger->disposal = Disposal::driver_waits;
-        memory_ = larger;
-        address_ = larger->address;
-        bytes_ = bytes;
-    }
-    scope.use(*memory_);
-    captured_ = captured_ || scope.capturing();
-    return address_;
 }
 
 } // namespace cushim::detail

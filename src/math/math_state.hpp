@@ -28,6 +28,10 @@ public:
 
     /// A handle that `keep_spare` left, or null.
     [[nodiscard]] void* take_spare() noexcept;
+    /// The same, but it stays with the context.
+    [[nodiscard]] void* peek_spare() noexcept;
+    /// As `keep_spare`. False if there is no memory for that.
+    [[nodiscard]] bool try_keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept;
 
     const LibraryId library;
     const std::thread::id maker{std::this_thread::get_id()};
@@ -48,9 +52,13 @@ public:
     /// For each operand, before queueing work. Throws `Error` if it belongs to another context.
     void use(const Span& memory, const char* what) const;
     void use(Resource& resource) const { note_use(stream_, {&resource}); }
+    /// Has the graph being captured hold it. False if the capture was not begun through cushim.
+    [[nodiscard]] bool keep_for_graph(const Hold& resource) const { return keep_for_capture(stream_, {&resource, 1}); }
 
     [[nodiscard]] CUstream stream() const noexcept { return stream_.handle; }
     [[nodiscard]] bool capturing() const { return stream_.capturing(); }
+    /// The number of the capture that the stream is part of, if any.
+    [[nodiscard]] std::optional<cuuint64_t> capture() const { return capturing() ? capture_id(stream_) : std::nullopt; }
     [[nodiscard]] const char* call() const noexcept { return call_; }
     [[nodiscard]] ContextState& context() const noexcept { return stream_.context(); }
 
@@ -59,21 +67,6 @@ private:
     const char* call_;
     StreamScope scope_;
     std::scoped_lock<std::mutex> lock_;
-};
-
-/// Device memory that only grows. A graph keeps the part that it captured.
-class Workspace {
-public:
-    /// The address of at least `bytes`, for work about to be queued. Growing waits for the context's work.
-    [[nodiscard]] CUdeviceptr reserve(std::size_t bytes, const MathScope& scope);
-
-private:
-    Hold memory_;
-    /// Another library's graph cannot hold what it captured, so that stays for as long as the workspace does.
-    bool captured_{false};
-    std::vector<Hold> outgrown_;
-    CUdeviceptr address_{0};
-    std::size_t bytes_{0};
 };
 
 template <class T = void>

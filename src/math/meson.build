@@ -1,6 +1,6 @@
 math_sources = {
   'cublas': files('blas.cpp', 'blas_gemm.cpp', 'blas_level1.cpp', 'blas_level2.cpp', 'blas_level3.cpp'),
-  'cufft': files('fft.cpp', 'fft_layout.cpp'),
+  'cufft': files('fft.cpp', 'fft_copy.cpp', 'fft_layout.cpp'),
   'cutensor': files('einsum.cpp', 'einsum_text.cpp', 'tensor_handle.cpp', 'tensor_operation.cpp', 'tensor_plan.cpp'),
 }
 
@@ -13,5 +13,6 @@ foreach key, sources : math_sources
   endif
 endforeach
 if math_keys.length() > 0
-  cushim_sources += files('element.cpp', 'math_state.cpp', 'matrix.cpp', 'overlap.cpp', 'region.cpp', 'shape.cpp')
+  cushim_sources += files('element.cpp', 'math_state.cpp', 'matrix.cpp', 'overlap.cpp', 'region.cpp', 'shape.cpp',
+                          'workspace.cpp')
 endif

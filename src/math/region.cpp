@@ -3,6 +3,9 @@
 #include "math/element.hpp"
 #include "objects/reject.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace cushim::detail {
 namespace {
 
@@ -48,6 +51,24 @@ Region region_of(const Planned& operand, const Shape& planned, cudaDataType type
         reject(call, what, " is ", to_string(*operand.shape), ", but the plan is for ", to_string(planned));
     }
     return {memory.address, element.size, planned};
+}
+
+// Of two with one stride, a packed layout makes that of extent 1 faster.
+std::vector<std::size_t> axes_in_memory_order(const Shape& shape) {
+    std::vector<std::size_t> axes(shape.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    const auto key = [&](std::size_t axis) { return std::pair{shape.stride(axis), shape.extent(axis) > 1}; };
+    std::stable_sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) { return key(a) > key(b); });
+    return axes;
+}
+
+Shape packed_like(const Shape& model, Shape::Sizes extents) {
+    std::vector<std::size_t> strides(model.rank());
+    const std::vector<std::size_t> order = axes_in_memory_order(model);
+    std::size_t stride = 1;
+    std::for_each(order.rbegin(), order.rend(),
+                  [&](std::size_t axis) { strides[axis] = std::exchange(stride, stride * extents[axis]); });
+    return Shape::strided(extents, strides);
 }
 
 } // namespace cushim::detail

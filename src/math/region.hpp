@@ -17,6 +17,16 @@ void require_distinct(const Shape& shape, const char* call, const char* what);
 [[nodiscard]] Region region_of(const Planned& operand, const Shape& planned, cudaDataType type, const char* call,
                                const char* what);
 
+/// All axes, the one that varies slowest first.
+[[nodiscard]] std::vector<std::size_t> axes_in_memory_order(const Shape& shape);
+
+/// The extents with no gaps, and with the axes in the memory order of `model`.
+[[nodiscard]] Shape packed_like(const Shape& model, Shape::Sizes extents);
+
+[[nodiscard]] inline bool has_gaps(const Shape& shape) noexcept {
+    return shape.footprint() > shape.size();
+}
+
 /// The elements that a matrix occupies in memory.
 [[nodiscard]] Shape stored_shape(const MatrixShape& matrix);
 

@@ -1,5 +1,6 @@
 // Making, running and destroying a plan in cuTENSOR.
 #include "math/element.hpp"
+#include "math/region.hpp"
 #include "math/sizes.hpp"
 #include "math/tensor_state.hpp"
 #include "objects/reject.hpp"
@@ -13,6 +14,14 @@ cutensorComputeDescriptor_t usual_compute(const TensorOperation& operation) {
     const bool is_double = std::any_of(operation.operands.begin(), operation.operands.end(),
                                        [](auto& operand) { return number_type(operand.descriptor.type()).is_double; });
     return is_double ? CUTENSOR_COMPUTE_DESC_64F : CUTENSOR_COMPUTE_DESC_32F;
+}
+
+/// Given a workspace, cuTENSOR splits a contraction's long sums and adds the parts up in the output. A 16-bit output
+/// overflows or loses digits that way, which only a 16-bit compute type asks for.
+bool must_not_split(const TensorOperation& operation, const TensorPlanOptions& options) {
+    return operation.kind == TensorKind::contraction &&
+           number_type(operation.operands.back().descriptor.type()).size < sizeof(float) &&
+           options.compute != CUTENSOR_COMPUTE_DESC_16F && options.compute != CUTENSOR_COMPUTE_DESC_16BF;
 }
 
 /// cuTENSOR says no more than that it does not support something.
@@ -39,6 +48,10 @@ std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope&
     state->owner_ = std::static_pointer_cast<TensorState>(handle.hold());
     state->operation = operation;
     state->disposal = Disposal::prompt;
+    state->planned_ = operation;
+    if (operation.kind == TensorKind::reduction) {
+        state->plan_aligned_copies(scope);
+    }
     try {
         state->describe_tensors();
         state->describe_operation(options.compute != nullptr ? options.compute : usual_compute(operation));
@@ -55,9 +68,28 @@ std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope&
     return state;
 }
 
+// Some of cuTENSOR's reductions load and store 16 bytes at a time whatever the descriptor's alignment, and a misaligned
+// access ends CUDA for the process.
+void PlanState::plan_aligned_copies(const MathScope& scope) {
+    for (std::size_t index = 0; index < copies_.size(); ++index) {
+        const TensorOperand given{operation.operands[index].descriptor, operation.operands[index].modes};
+        if (given.descriptor.alignment() >= 16) {
+            continue;
+        }
+        const Shape& shape = given.descriptor.shape();
+        const TensorOperand copy{{packed_like(shape, shape.extents()), given.descriptor.type()}, given.modes};
+        planned_.operands[index].descriptor = copy.descriptor;
+        copies_[index].in = make(*owner_, scope, {TensorKind::permutation, {given, copy}}, {});
+        if (index == 1) {
+            copies_[index].out = make(*owner_, scope, {TensorKind::permutation, {copy, given}}, {});
+        }
+        copies_[index].bytes = shape.size() * number_type(given.descriptor.type()).size;
+    }
+}
+
 void PlanState::describe_tensors() {
     for (std::size_t index = 0; index < operation.operands.size(); ++index) {
-        const TensorDescriptor& tensor = operation.operands[index].descriptor;
+        const TensorDescriptor& tensor = planned_.operands[index].descriptor;
         const Shape& shape = tensor.shape();
         std::vector<std::int64_t> extents(shape.rank());
         std::vector<std::int64_t> strides(shape.rank());
@@ -107,9 +139,15 @@ void PlanState::choose(const TensorPlanOptions& options) {
         call<&api::cutensorEstimateWorkspaceSize>(handle, description_, preference_, options.workspace,
                                                   &workspace_estimate);
     }
-    call<&api::cutensorCreatePlan>(
-        handle, &plan, description_, preference_,
-        std::min<std::uint64_t>(workspace_estimate, options.workspace_limit.value_or(SIZE_MAX)));
+    const auto create = [&](std::uint64_t limit) {
+        return api::cutensorCreatePlan(handle, &plan, description_, preference_, limit);
+    };
+    // For a few shapes, cuTENSOR has no kernel that does without a workspace.
+    if (!must_not_split(operation, options) || is_error(create(0))) {
+        plan = nullptr;
+        check(create(std::min<std::uint64_t>(workspace_estimate, options.workspace_limit.value_or(SIZE_MAX))),
+              "cutensorCreatePlan");
+    }
     if (takes_workspace) {
         call<&api::cutensorPlanGetAttribute>(handle, plan, CUTENSOR_PLAN_REQUIRED_WORKSPACE, &workspace_size,
                                              sizeof(workspace_size));
@@ -118,6 +156,26 @@ void PlanState::choose(const TensorPlanOptions& options) {
 
 void PlanState::queue(const MathScope& scope, std::span<const std::complex<double>> scalars,
                       std::span<const std::uint64_t> addresses) {
+    if (!copies_[0].in && !copies_[1].in) {
+        return queue_planned(scope, scalars, addresses);
+    }
+    constexpr std::array<std::complex<double>, 1> one{1};
+    std::array used{addresses[0], addresses[1], addresses[2]};
+    for (std::size_t index = 0; index < copies_.size(); ++index) {
+        if (copies_[index].in) {
+            used[index] = owner_->aligned_copies[index].reserve(copies_[index].bytes, scope);
+            copies_[index].in->queue_planned(scope, one, std::array{addresses[index], used[index]});
+        }
+    }
+    used[2] = copies_[1].out ? used[1] : used[2];
+    queue_planned(scope, scalars, used);
+    if (copies_[1].out) {
+        copies_[1].out->queue_planned(scope, one, std::array{used[2], addresses[2]});
+    }
+}
+
+void PlanState::queue_planned(const MathScope& scope, std::span<const std::complex<double>> scalars,
+                              std::span<const std::uint64_t> addresses) {
     std::array<AnyScalar, 3> converted;
     for (std::size_t index = 0; index < scalars.size(); ++index) {
         converted[index] = {scalars[index], scalar_type_, scope.call()};

@@ -1,8 +1,8 @@
 // What a TensorHandle and its plans are made of.
 #pragma once
 
-#include "math/math_state.hpp"
 #include "math/tensor_operation.hpp"
+#include "math/workspace.hpp"
 
 namespace cushim::detail {
 
@@ -14,8 +14,10 @@ struct TensorState final : MathState {
 
     cutensorHandle_t handle{};
     Workspace workspace;
-    /// For the inputs that einsum sums before it contracts them.
-    std::array<Workspace, 2> partial_sums;
+    /// For the tensors between the steps of an einsum.
+    Workspace intermediates;
+    /// For a reduction's A and C.
+    std::array<Workspace, 2> aligned_copies;
     /// The one used last comes first.
     std::vector<std::shared_ptr<Einsum>> einsums;
 
@@ -48,12 +50,25 @@ public:
     std::uint64_t workspace_size{};
 
 private:
+    /// Permutations between an operand and its packed copy.
+    struct Copy {
+        std::shared_ptr<PlanState> in;
+        std::shared_ptr<PlanState> out;
+        std::size_t bytes{};
+    };
+
+    void plan_aligned_copies(const MathScope& scope);
+    void queue_planned(const MathScope& scope, std::span<const std::complex<double>> scalars,
+                       std::span<const std::uint64_t> addresses);
     void describe_tensors();
     void describe_operation(cutensorComputeDescriptor_t compute);
     void choose(const TensorPlanOptions& options);
     void release() noexcept override;
 
     std::shared_ptr<TensorState> owner_;
+    /// The operation as cuTENSOR knows it, with copies in place of their operands.
+    TensorOperation planned_;
+    std::array<Copy, 2> copies_;
     std::array<cutensorTensorDescriptor_t, 3> tensors_{};
     cutensorOperationDescriptor_t description_{};
     cutensorPlanPreference_t preference_{};

@@ -24,7 +24,7 @@ struct DeviceLimits {
     bool launches_in_any_context{};
 };
 
-/// A math library's handle that no object uses at present.
+/// A math library's handle that no object uses at present, or the module that all FFT plans share.
 struct SpareHandle {
     LibraryId library;
     void* handle;

@@ -247,6 +247,8 @@ void Stream::begin_capture(CUstreamCaptureMode mode) const {
         detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::begin_capture",
                      "the legacy stream cannot be captured; make a Stream");
     }
+    // Finished launches may still hold the math workspaces of earlier graphs, which this one can reuse.
+    detail::collect(state.context(), detail::Collect::without_waiting);
     std::unique_ptr<detail::Capture> capture; // outlives the lock, in case it ends up with a stale one
     const std::scoped_lock lock{state.context().mutex, state.mutex};
     if (state.capturing()) {

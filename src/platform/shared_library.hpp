@@ -22,6 +22,9 @@ SharedLibrary open_library(const std::string& path, std::string& error);
 /// Null if there is none.
 AnyFunction find_function(void* library, const char* symbol) noexcept;
 
+/// Keeps the binary that holds the function loaded until the process ends.
+void keep_loaded(AnyFunction function) noexcept;
+
 /// The path of the library in this process that has this soname or DLL name. Does not touch the disk.
 std::optional<std::string> loaded_library(const std::string& name);
 

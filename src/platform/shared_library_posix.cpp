@@ -67,6 +67,13 @@ AnyFunction find_function(void* library, const char* symbol) noexcept {
     return reinterpret_cast<AnyFunction>(address);
 }
 
+void keep_loaded(AnyFunction function) noexcept {
+    // For the program itself this finds nothing to open, and that is never unloaded.
+    if (Dl_info owner{}; dladdr(reinterpret_cast<void*>(function), &owner) != 0) {
+        const SharedLibrary marked{dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)};
+    }
+}
+
 std::optional<std::string> loaded_library(const std::string& name) {
     // The callback runs under the system loader's lock, so it must not allocate: that could throw.
     struct Query {

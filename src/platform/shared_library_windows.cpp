@@ -25,6 +25,12 @@ AnyFunction find_function(void* library, const char* symbol) noexcept {
     return reinterpret_cast<AnyFunction>(GetProcAddress(static_cast<HMODULE>(library), symbol));
 }
 
+void keep_loaded(AnyFunction function) noexcept {
+    HMODULE owner = nullptr;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                       reinterpret_cast<LPCWSTR>(function), &owner);
+}
+
 std::optional<std::string> loaded_library(const std::string& name) {
     HMODULE module = nullptr;
     if (GetModuleHandleExW(0, widen(name).c_str(), &module) == 0) {

@@ -36,3 +36,14 @@ TEST_CASE_FIXTURE(MathFixture, "FftPlan names the shape at fault") {
     std::vector<Pair> spectrum(21);
     REJECTS(fft_forward(std::vector<float>(21), spectrum, signal, stream), "the output has 21 elements");
 }
+
+TEST_CASE_FIXTURE(MathFixture, "the inverse real transform works on packed copies") {
+    using InversePlan = FftPlan<Pair, float>;
+    const Shape signal = Shape::row_major({3, 7});
+    const InversePlan plan{stream, signal};
+    CHECK(plan.workspace_size() == 12 * sizeof(Pair));
+    CHECK_NOTHROW(plan.inverse(BufferView<const Pair>{a.as<Pair>()}, b));
+    const InversePlan sparse{stream, Shape::strided({3, 4}, {1000, 1}), Shape::strided({3, 7}, {1000, 1})};
+    CHECK(sparse.workspace_size() == 12 * sizeof(Pair) + 21 * sizeof(float));
+    REJECTS(InversePlan(stream, Shape::strided({3, 4}, {2, 1}), signal, {.batch_axis = 0}), "overlaps itself");
+}

@@ -1,5 +1,5 @@
 math_stand_in = shared_module('math-stand-in', 'stand_in.cpp', kwargs: stand_in_library)
-math_tests = ['shape_test.cpp']
+math_tests = ['shape_test.cpp', 'workspace_test.cpp']
 math_env = {'CUSHIM_FAKE_DEVICES': '2', 'CUSHIM_FAKE_CHECK': '1'}
 foreach key : math_keys
   math_tests += key + '_test.cpp'

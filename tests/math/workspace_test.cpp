@@ -1,0 +1,86 @@
+#include "math/fixture.hpp"
+#include "math/workspace.hpp"
+
+#include <cushim/graph.hpp>
+
+#include <set>
+
+using namespace cushim;
+
+namespace {
+
+struct Reserving : test::MathFixture {
+    CUdeviceptr reserve(std::size_t bytes) { return workspace.reserve(bytes, {*state, stream, "reserve"}); }
+
+    /// Its graph holds the address in `last`.
+    Graph capture(bool through_cushim, std::size_t bytes = 100) {
+        const auto work = [&] {
+            last = reserve(bytes);
+            CHECK(reserve(bytes / 2) == last);
+        };
+        if (through_cushim) {
+            return Graph::capture(stream, work);
+        }
+        const auto current = context.make_current();
+        check(api::cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+        work();
+        CUgraph graph = nullptr;
+        check(api::cuStreamEndCapture(stream.get(), &graph));
+        return Graph::borrow(context, graph, std::shared_ptr<void>{graph, &api::cuGraphDestroy});
+    }
+
+    std::shared_ptr<detail::MathState> state{
+        std::make_shared<detail::MathState>(detail::state_of(context), LibraryId::cufft)};
+    detail::Workspace workspace;
+    CUdeviceptr last{};
+};
+
+} // namespace
+
+TEST_CASE_FIXTURE(Reserving, "no two graphs share a workspace, and none with direct calls") {
+    const CUdeviceptr direct = reserve(100);
+    std::set<CUdeviceptr> addresses{direct};
+    std::vector<GraphExec> graphs;
+    for (int i = 0; i < 6; ++i) {
+        graphs.push_back(capture(i % 2 == 0).instantiate());
+        CHECK(addresses.insert(last).second);
+    }
+    CHECK(reserve(100) == direct);
+}
+
+TEST_CASE_FIXTURE(Reserving, "capturing again and again takes no more memory") {
+    for (const bool through_cushim : {true, false}) {
+        std::set<CUdeviceptr> addresses;
+        // The driver tells of the end of a foreign graph on a thread of its own.
+        bool reused = false;
+        for (int i = 0; i < 1000 && !reused; ++i) {
+            static_cast<void>(capture(through_cushim));
+            reused = !addresses.insert(last).second;
+            context.synchronize();
+        }
+        CHECK(addresses.size() <= (through_cushim ? 1 : 999));
+    }
+}
+
+TEST_CASE_FIXTURE(Reserving, "an instance that is updated and launched again and again takes two blocks") {
+    GraphExec exec = capture(true).instantiate();
+    std::set<CUdeviceptr> addresses{last};
+    const auto current = context.make_current();
+    for (int i = 0; i < 10; ++i) {
+        exec.launch(stream);
+        check(api::cuStreamSynchronize(stream.get()));
+        exec.update(capture(true));
+        addresses.insert(last);
+    }
+    CHECK(addresses.size() == 2);
+}
+
+TEST_CASE_FIXTURE(Reserving, "a graph keeps the block that its capture outgrew") {
+    CUdeviceptr outgrown = 0;
+    const Graph graph = Graph::capture(stream, [&] {
+        outgrown = reserve(100);
+        CHECK(reserve(1000) != outgrown);
+    });
+    static_cast<void>(capture(true));
+    CHECK(last != outgrown);
+}
