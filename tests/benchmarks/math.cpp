@@ -22,21 +22,25 @@ namespace {
 
 thread_local long allocations = 0;
 
+/// A measurement of one call, in microseconds.
+template <class Work>
+auto timed(bool tiny, const Stream& stream, Work work) {
+    return [&stream, work, repeats = tiny ? 500 : 5] {
+        const auto all = [&] {
+            for (int i = 0; i < repeats; ++i) {
+                work();
+            }
+            stream.synchronize();
+        };
+        return test::seconds_per_call(1, all) * 1e6 / repeats;
+    };
+}
+
 template <class Direct, class Object>
 void contest(const std::string& title, bool tiny, const Stream& stream, const Direct& direct, const Object& object) {
-    const int repeats = tiny ? 500 : 5;
-    const auto timed = [&](const auto& work) {
-        return [&] {
-            const auto all = [&] {
-                for (int i = 0; i < repeats; ++i) {
-                    work();
-                }
-                stream.synchronize();
-            };
-            return test::seconds_per_call(1, all) * 1e6 / repeats;
-        };
-    };
-    test::compare(title, "us", 31, {{"linked", timed(direct)}, {"cushim", timed(object), tiny ? 1.10 : 1.02}});
+    test::compare(
+        title, "us", 31,
+        {{"linked", timed(tiny, stream, direct)}, {"cushim", timed(tiny, stream, object), tiny ? 1.10 : 1.02}});
     const auto counted = [](const auto& work) {
         const long before = allocations;
         work();
@@ -82,6 +86,17 @@ void measure(int size, const Stream& stream) {
     contest(
         "complex FFT" + suffix, tiny, stream, [&] { check(::cufftExecC2C(raw, in, out, CUFFT_FORWARD)); },
         [&] { fft.forward(from, to); });
+    check(::cufftDestroy(raw));
+
+    // cuFFT alone overwrites its input and trusts it to be Hermitian, so these two have no target.
+    const FftPlan<Complex, float> real{stream, shape};
+    check(::cufftPlan2d(&raw, size, size, CUFFT_C2R));
+    check(::cufftSetStream(raw, stream.get()));
+    test::compare(
+        "inverse real FFT" + suffix, "us", 31,
+        {{"linked", timed(tiny, stream, [&] { check(::cufftExecC2R(raw, in, c.device_pointer())); })},
+         {"cushim", timed(tiny, stream, [&] { real.inverse(from, c); })},
+         {"overwrite_input", timed(tiny, stream, [&] { real.inverse(from, c, {.overwrite_input = true}); })}});
     check(::cufftDestroy(raw));
 #endif
 #if LINKS_CUTENSOR

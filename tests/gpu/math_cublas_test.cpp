@@ -1,15 +1,14 @@
-// Every routine in every form of its operands, against plain loops in double precision.
-#include "gpu/math.hpp"
+// Every routine in every form of its operands, at random sizes and strides, against plain loops in double precision.
+#include "gpu/math_sweep.hpp"
 
 #include <cushim/blas.hpp>
-
-#include <thread>
 
 using namespace cushim;
 using namespace cushim::test;
 using std::size_t;
 
 #define TYPES float, double, std::complex<float>, std::complex<double>
+#define RUN(...) run([&] { __VA_ARGS__; })
 #define AGREES(data) CHECK((data).error() < tolerance<T>)
 
 namespace {
@@ -21,9 +20,13 @@ enum class Store { dense, band, packed };
 /// Bit 0 of `form` makes it row-major, bit 1 conjugated, and bit 2 names the upper triangle.
 template <class T>
 struct Mat : Data<T> {
-    Mat(size_t m, size_t n, int form, Kind of = Kind::general, Store in = Store::dense)
-        : Data<T>{400, of >= Kind::triangular ? 0.3 : 1}, rows{m}, columns{n}, by_rows{(form & 1) != 0},
-          conjugated{(form & 2) != 0}, upper{(form & 4) != 0}, kind{of}, store{in} {
+    Mat(size_t m, size_t n, int form, Kind of = Kind::general, Store in = Store::dense, size_t count = 1)
+        : Mat{m, n, form, of, in, count, std::max<size_t>((form & 1) != 0 ? n : m, 4) + draw(0, 3)} {}
+    Mat(size_t m, size_t n, int form, Kind of, Store in, size_t count, size_t leading)
+        : Data<T>{count * leading * ((form & 1) != 0 ? m : n), of >= Kind::triangular ? 1.0 / double(m) : 1,
+                  draw(0, 3)},
+          ld{leading}, rows{m}, columns{n}, by_rows{(form & 1) != 0}, conjugated{(form & 2) != 0},
+          upper{(form & 4) != 0}, kind{of}, store{in} {
         for (size_t i = 0; kind >= Kind::hermitian && i < m; ++i) {
             at(i, i) = kind == Kind::hermitian ? at(i, i).real() : widen(narrow<T>(at(i, i) + 2.0));
         }
@@ -81,8 +84,7 @@ struct Mat : Data<T> {
     /// With one row-major column, a vector with a stride.
     [[nodiscard]] VectorView<T> vec() const { return out().column(0); }
 
-    static constexpr size_t ld = 11;
-    size_t rows, columns;
+    size_t ld, rows, columns;
     bool by_rows, conjugated, upper;
     Kind kind;
     Store store;
@@ -116,45 +118,55 @@ using std::ref;
 
 } // namespace
 
-TEST_CASE_TEMPLATE("level 1 and copies", T, TYPES) {
+TEST_CASE_TEMPLATE("level 1", T, TYPES) {
+    NEED_GPU();
+    sweep(24, [](size_t number) {
+        const Blas blas{gpu_stream()};
+        const size_t n = draw_size(number < 4 ? 50000 : 1000);
+        Mat<T> x{n, 1, 1}, y{n, 1, static_cast<int>(draw(0, 1))};
+        Z dot, dotc;
+        double squares = 0;
+        std::vector<double> sizes;
+        for (size_t i = 0; i < n; ++i) {
+            dot += x(i, 0) * y(i, 0);
+            dotc += std::conj(x(i, 0)) * y(i, 0);
+            squares += std::norm(x(i, 0));
+            sizes.push_back(std::abs(x(i, 0).real()) + std::abs(x(i, 0).imag()));
+        }
+        const double sum = std::accumulate(sizes.begin(), sizes.end(), 0.0);
+        Data<T> dots{2};
+        Data<detail::Real<T>> norms{2};
+        RUN(blas.dot_async(x.vec(), y.vec(), dots.device.view(0, 1)));
+        RUN(blas.dotc_async(x.vec(), y.vec(), dots.device.view(1)));
+        RUN(blas.nrm2_async(x.vec(), norms.device.view(0, 1)));
+        RUN(blas.asum_async(x.vec(), norms.device.view(1)));
+        dots.host = {dot, dotc};
+        norms.host = {std::sqrt(squares), sum};
+        AGREES(dots);
+        AGREES(norms);
+        CHECK(distance({Z(blas.dot(x.vec(), y.vec())), Z(blas.dotc(x.vec(), y.vec()))}, dots.host) < tolerance<T>);
+        CHECK(distance({blas.nrm2(x.vec()), blas.asum(x.vec())}, norms.host) < tolerance<T>);
+        CHECK(sizes.at(blas.iamax(x.vec())) == *std::max_element(sizes.begin(), sizes.end()));
+        CHECK(sizes.at(blas.iamin(x.vec())) == *std::min_element(sizes.begin(), sizes.end()));
+        CHECK(unchanged(x, y));
+
+        RUN(blas.scal(beta<T>, y.vec()));
+        RUN(blas.axpy(alpha<T>, x.vec(), y.vec()));
+        y.expect([&](size_t i, size_t) { return Z(alpha<T>) * x(i, 0) + Z(beta<T>) * y(i, 0); });
+        AGREES(y);
+        CHECK(unchanged(x));
+        RUN(blas.swap(x.vec(), y.vec()));
+        RUN(blas.copy(x.vec(), y.vec()));
+        x.expect(ref(y));
+        AGREES(x);
+        AGREES(y);
+    });
+}
+
+TEST_CASE_TEMPLATE("rotations and copies", T, TYPES) {
     NEED_GPU();
     const Blas blas{gpu_stream()};
-    Mat<T> x{9, 1, 1}, y{9, 1, 0};
-    Z dot, dotc;
-    double squares = 0;
-    std::vector<double> sizes;
-    for (size_t i = 0; i < 9; ++i) {
-        dot += x(i, 0) * y(i, 0);
-        dotc += std::conj(x(i, 0)) * y(i, 0);
-        squares += std::norm(x(i, 0));
-        sizes.push_back(std::abs(x(i, 0).real()) + std::abs(x(i, 0).imag()));
-    }
-    const double sum = std::accumulate(sizes.begin(), sizes.end(), 0.0);
     Data<T> dots{2};
-    Data<detail::Real<T>> norms{2};
-    blas.dot_async(x.vec(), y.vec(), dots.device.view(0, 1));
-    blas.dotc_async(x.vec(), y.vec(), dots.device.view(1));
-    blas.nrm2_async(x.vec(), norms.device.view(0, 1));
-    blas.asum_async(x.vec(), norms.device.view(1));
-    dots.host = {dot, dotc};
-    norms.host = {std::sqrt(squares), sum};
-    AGREES(dots);
-    AGREES(norms);
-    CHECK(distance({Z(blas.dot(x.vec(), y.vec())), Z(blas.dotc(x.vec(), y.vec()))}, dots.host) < tolerance<T>);
-    CHECK(distance({blas.nrm2(x.vec()), blas.asum(x.vec())}, norms.host) < tolerance<T>);
-    CHECK(sizes.at(blas.iamax(x.vec())) == *std::max_element(sizes.begin(), sizes.end()));
-    CHECK(sizes.at(blas.iamin(x.vec())) == *std::min_element(sizes.begin(), sizes.end()));
-
-    blas.scal(beta<T>, y.vec());
-    blas.axpy(alpha<T>, x.vec(), y.vec());
-    y.expect([&](size_t i, size_t) { return Z(alpha<T>) * x(i, 0) + Z(beta<T>) * y(i, 0); });
-    AGREES(y);
-    blas.swap(x.vec(), y.vec());
-    blas.copy(x.vec(), y.vec());
-    x.expect(ref(y));
-    AGREES(x);
-    AGREES(y);
-
     std::vector<T> pair{alpha<T>, T{}, beta<T>};
     blas.set_vector(dots.device, pair, 2);
     blas.rot(dots.device.view(0, 1), dots.device.view(1), blas.rotg(pair[0], pair[2]));
@@ -179,130 +191,214 @@ TEST_CASE_TEMPLATE("level 1 and copies", T, TYPES) {
 
 TEST_CASE_TEMPLATE("level 2", T, TYPES) {
     NEED_GPU();
-    const Blas blas{gpu_stream()};
     const T s = alpha<T>, t = beta<T>;
-    for (const Index& each : indices(Index{8, 5, 3})) {
+    const auto forms = indices(Index{8, 5, 3});
+    sweep(forms.size(), [&](size_t number) {
+        const Blas blas{gpu_stream()};
+        const Index& each = forms[number];
         const int form = static_cast<int>(each[0]);
         const auto kind = static_cast<Kind>(each[1]);
         const auto store = static_cast<Store>(each[2]);
         const bool dense = store == Store::dense, band = store == Store::band, h = kind == Kind::hermitian;
         if ((kind == Kind::general && store == Store::packed) || (kind == Kind::symmetric && !dense)) {
-            continue;
+            return;
         }
         INFO("form ", form, ", kind ", each[1], ", store ", each[2]);
-        const size_t m = 7, n = kind == Kind::general ? 5 : m;
+        const size_t m = 2 + draw_size(200), n = kind == Kind::general ? 2 + draw_size(200) : m;
         Mat<T> a{m, n, form, kind, store}, x{n, 1, 1}, y{m, 1, 1};
         const Triangle half = a.triangle();
         const auto u = x.vec(), v = y.vec();
         if (kind >= Kind::triangular) {
             const Diagonal d = kind == Kind::unit ? Diagonal::unit : Diagonal::stored;
             const Zs before = x.host;
-            dense  ? blas.trmv(half, d, a.in(), u)
-            : band ? blas.tbmv(d, a.band(), u)
-                   : blas.tpmv(d, a.input(a.packed()), u);
+            RUN(dense  ? blas.trmv(half, d, a.in(), u)
+                : band ? blas.tbmv(d, a.band(), u)
+                       : blas.tpmv(d, a.input(a.packed()), u));
             x.expect(product(1, ref(a), ref(x), n, 0, ref(x)));
             AGREES(x);
-            dense  ? blas.trsv(half, d, a.in(), u)
-            : band ? blas.tbsv(d, a.band(), u)
-                   : blas.tpsv(d, a.input(a.packed()), u);
+            x.upload();
+            RUN(dense  ? blas.trsv(half, d, a.in(), u)
+                : band ? blas.tbsv(d, a.band(), u)
+                       : blas.tpsv(d, a.input(a.packed()), u));
             x.host = before;
             AGREES(x);
-            continue;
+            CHECK(unchanged(a));
+            return;
         }
         if (kind == Kind::general) {
-            dense ? blas.gemv(s, a.in(), u, t, v) : blas.gbmv(s, a.band(), u, t, v);
+            RUN(dense ? blas.gemv(s, a.in(), u, t, v) : blas.gbmv(s, a.band(), u, t, v));
         } else if (dense) {
-            h ? blas.hemv(half, s, a.in(), u, t, v) : blas.symv(half, s, a.in(), u, t, v);
+            RUN(h ? blas.hemv(half, s, a.in(), u, t, v) : blas.symv(half, s, a.in(), u, t, v));
         } else {
-            band ? blas.hbmv(s, a.band(), u, t, v) : blas.hpmv(s, a.input(a.packed()), u, t, v);
+            RUN(band ? blas.hbmv(s, a.band(), u, t, v) : blas.hpmv(s, a.input(a.packed()), u, t, v));
         }
         y.expect(product(s, ref(a), ref(x), n, t, ref(y)));
         AGREES(y);
-        AGREES(x);
+        CHECK(unchanged(a, x));
+        y.upload();
         if (band || a.conjugated) {
-            continue;
+            return;
         }
         if (kind == Kind::general) {
-            blas.ger(s, v, u, a.out());
-            blas.gerc(t, v, u, a.out());
+            RUN(blas.ger(s, v, u, a.out()));
+            RUN(blas.gerc(t, v, u, a.out()));
             a.expect(product(s, ref(y), turned(ref(x), false), 1, 1,
                              product(t, ref(y), turned(ref(x), true), 1, 1, ref(a))));
         } else {
-            !h ? blas.syr(half, 2, u, a.out()) : dense ? blas.her(half, 2, u, a.out()) : blas.hpr(2, u, a.packed());
-            !h      ? blas.syr2(half, s, u, v, a.out())
-            : dense ? blas.her2(half, s, u, v, a.out())
-                    : blas.hpr2(s, u, v, a.packed());
+            RUN(!h      ? blas.syr(half, 2, u, a.out())
+                : dense ? blas.her(half, 2, u, a.out())
+                        : blas.hpr(2, u, a.packed()));
+            RUN(!h      ? blas.syr2(half, s, u, v, a.out())
+                : dense ? blas.her2(half, s, u, v, a.out())
+                        : blas.hpr2(s, u, v, a.packed()));
             a.expect(product(2, ref(x), turned(ref(x), h), 1, 1, two_sided(s, ref(x), ref(y), 1, 1, ref(a), h)));
         }
         AGREES(a);
-    }
+        CHECK(unchanged(x, y));
+    });
     Mat<T> empty{7, 0, 0}, y{7, 1, 1};
-    blas.gemv(s, empty.in(), empty.device.view(0, 0), t, y.vec());
+    Blas{gpu_stream()}.gemv(s, empty.in(), empty.device.view(0, 0), t, y.vec());
     y.expect([&](size_t i, size_t) { return Z(t) * y(i, 0); });
     AGREES(y);
 }
 
 TEST_CASE_TEMPLATE("level 3", T, TYPES) {
     NEED_GPU();
-    const Blas blas{gpu_stream()};
     const T s = alpha<T>, t = beta<T>;
-    for (const Index& each : indices(Index{8, 4, 2, 2})) {
+    const auto forms = indices(Index{8, 4, 2, 2});
+    sweep(forms.size(), [&](size_t number) {
+        const Blas blas{gpu_stream()};
+        const Index& each = forms[number];
         const int fa = static_cast<int>(each[0]), fb = static_cast<int>(each[1]), fc = static_cast<int>(each[2]);
         const bool left = each[3] == 0;
         const Side side = left ? Side::left : Side::right;
         INFO("forms ", fa, " ", fb, " ", fc, ", left ", left);
-        const size_t k = left ? 7 : 5;
-        Mat<T> a{7, 4, fa}, b{4, 5, fb}, c{7, 5, fc}, d{7, 5, fb}, e{7, 5, fa}, f{7, 4, fb}, x{k, 1, 1};
+        const size_t most = number % 8 == 0 ? 70 : 20;
+        const size_t m = draw_size(most), n = draw_size(most), depth = draw_size(most), k = left ? m : n;
+        Mat<T> a{m, depth, fa}, b{depth, n, fb}, c{m, n, fc}, d{m, n, fb}, e{m, n, fa}, f{m, depth, fb}, x{k, 1, 1};
         const auto sided = [&](const Entry& factor, Z keep) {
             return left ? product(s, factor, ref(d), k, keep, ref(c)) : product(s, ref(d), factor, k, keep, ref(c));
         };
-        left ? blas.gemm(s, a.in(), b.in(), t, c.out()) : blas.gemm_mixed(s, a.in(), b.in(), t, c.out());
-        c.expect(product(s, ref(a), ref(b), 4, t, ref(c)));
+        RUN(left ? blas.gemm(s, a.in(), b.in(), t, c.out()) : blas.gemm_mixed(s, a.in(), b.in(), t, c.out()));
+        c.expect(product(s, ref(a), ref(b), depth, t, ref(c)));
         AGREES(c);
-        blas.geam(s, d.in(), t, e.in(), c.out());
-        blas.geam(s, c.out(), 1, d.in(), c.out());
+        RUN(blas.geam(s, d.in(), t, e.in(), c.out()));
+        RUN(blas.geam(s, c.out(), 1, d.in(), c.out()));
         c.expect([&](size_t i, size_t j) { return Z(s) * (Z(s) * d(i, j) + Z(t) * e(i, j)) + d(i, j); });
         AGREES(c);
-        blas.dgmm(side, x.vec(), d.in(), c.out());
+        RUN(blas.dgmm(side, x.vec(), d.in(), c.out()));
         c.expect([&](size_t i, size_t j) { return d(i, j) * x(left ? i : j, 0); });
         AGREES(c);
         for (const bool h : {false, true}) {
             Mat<T> square{k, k, fa, h ? Kind::hermitian : Kind::symmetric};
             const Triangle half = square.triangle();
-            h ? blas.hemm(side, half, s, square.in(), d.in(), t, c.out())
-              : blas.symm(side, half, s, square.in(), d.in(), t, c.out());
+            RUN(h ? blas.hemm(side, half, s, square.in(), d.in(), t, c.out())
+                  : blas.symm(side, half, s, square.in(), d.in(), t, c.out()));
             c.expect(sided(ref(square), t));
             AGREES(c);
-            Mat<T> sum{7, 7, fc | (fa & 4), square.kind};
-            h ? blas.herk(half, 2, a.in(), 3, sum.out()) : blas.syrk(half, 2, a.in(), 3, sum.out());
-            h ? blas.her2k(half, s, a.in(), f.in(), 2, sum.out()) : blas.syr2k(half, s, a.in(), f.in(), 2, sum.out());
-            sum.expect(two_sided(s, ref(a), ref(f), 4, 2, product(2, ref(a), turned(ref(a), h), 4, 3, ref(sum)), h));
+            Mat<T> sum{m, m, fc | (fa & 4), square.kind};
+            RUN(h ? blas.herk(half, 2, a.in(), 3, sum.out()) : blas.syrk(half, 2, a.in(), 3, sum.out()));
+            RUN(h ? blas.her2k(half, s, a.in(), f.in(), 2, sum.out())
+                  : blas.syr2k(half, s, a.in(), f.in(), 2, sum.out()));
+            sum.expect(
+                two_sided(s, ref(a), ref(f), depth, 2, product(2, ref(a), turned(ref(a), h), depth, 3, ref(sum)), h));
             AGREES(sum);
             Mat<T> factor{k, k, fa, h ? Kind::unit : Kind::triangular};
             const Diagonal diagonal = h ? Diagonal::unit : Diagonal::stored;
-            blas.trmm(side, half, diagonal, s, factor.in(), d.in(), c.out());
+            RUN(blas.trmm(side, half, diagonal, s, factor.in(), d.in(), c.out()));
             c.expect(sided(ref(factor), 0));
             AGREES(c);
-            blas.trmm(side, half, diagonal, 1, factor.in(), c.out(), c.out());
-            blas.trsm(side, half, diagonal, 1, factor.in(), c.out());
-            blas.trsm(side, half, diagonal, t, factor.in(), c.out());
+            RUN(blas.trmm(side, half, diagonal, 1, factor.in(), c.out(), c.out()));
+            RUN(blas.trsm(side, half, diagonal, 1, factor.in(), c.out()));
+            RUN(blas.trsm(side, half, diagonal, t, factor.in(), c.out()));
             c.expect([&](size_t i, size_t j) { return Z(s) * Z(t) * d(i, j); });
             AGREES(c);
+            CHECK(unchanged(square, factor));
         }
-        const auto batch = [](const Mat<T>& m) {
-            return MatrixBatchView<T>{m.device, 3, m.rows, m.columns, m.layout(), m.ld, 100};
+        CHECK(unchanged(a, b, d, e, f, x));
+    });
+}
+
+TEST_CASE_TEMPLATE("batches of products, short and long", T, TYPES, __half, __nv_bfloat16) {
+    NEED_GPU();
+    sweep(48, [](size_t number) {
+        const Blas blas{gpu_stream()};
+        const bool deep = number % 4 == 0, shared = draw(0, 1) == 0, adds = draw(0, 1) == 0;
+        const size_t count = draw(1, 3), m = draw_size(deep ? 12 : 70), n = draw_size(deep ? 12 : 70);
+        const size_t k = draw_size(deep ? 6000 : 70);
+        const auto draw_batch = [](size_t size, size_t rows, size_t columns) {
+            const bool by_rows = draw(0, 1) == 0;
+            const size_t ld = (by_rows ? columns : rows) + draw(0, 3);
+            const size_t stride = ld * (by_rows ? rows : columns) + draw(0, 3);
+            Tensor<T> data{Shape::strided({size, rows, columns}, {stride, by_rows ? ld : 1, by_rows ? 1 : ld}),
+                           draw(0, 3)};
+            const Layout layout = by_rows ? Layout::row_major : Layout::column_major;
+            return std::pair{data, MatrixBatchView<T>{data.device, size, rows, columns, layout, ld, stride}};
         };
-        const MatrixBatchView<const T> second = left ? b.input(batch(b)) : MatrixBatchView<const T>{b.in()};
-        Mat<T> one_by_one{7, 5, fc};
-        c.device.copy_to(one_by_one.device, gpu_stream());
-        fa < 4 ? blas.gemm_batched(s, a.input(batch(a)), second, t, batch(c))
-               : blas.gemm_mixed(s, a.input(batch(a)), second, t, batch(c));
-        for (size_t i = 0; i < 3; ++i) {
-            blas.gemm(s, a.input(batch(a))[i], second[left ? i : 0], t, batch(one_by_one)[i]);
+        auto a = draw_batch(count, m, k), b = draw_batch(shared ? 1 : count, k, n), c = draw_batch(count, m, n);
+        const bool conjugated = detail::Complex<T> && draw(0, 1) == 0;
+        const MatrixBatchView<const T> left =
+            conjugated ? a.second.transposed().adjoint() : MatrixBatchView<const T>{a.second};
+        const Zs x = a.first.elements(), y = b.first.elements();
+        Zs z = c.first.elements();
+        for (size_t i = 0; i < z.size(); ++i) {
+            z[i] *= adds ? 0.5 : 0;
+            for (size_t l = 0; l < k; ++l) {
+                const Z entry = x[i / n * k + l];
+                z[i] +=
+                    2.0 * (conjugated ? std::conj(entry) : entry) * y[((shared ? 0 : i / (m * n)) * k + l) * n + i % n];
+            }
         }
-        c.host = one_by_one.download();
-        AGREES(c);
+        if (!adds) {
+            c.first.poison();
+        }
+        run([&] {
+            if constexpr (sizeof(T) > 2) {
+                if (number % 3 != 0) {
+                    return blas.gemm_batched(2, left, b.second, adds ? 0.5F : 0, c.second);
+                }
+            }
+            blas.gemm_mixed(2, left, b.second, adds ? 0.5 : 0, c.second);
+        });
+        c.first.expect(z);
+        AGREES(c.first);
+        CHECK(unchanged(a.first, b.first));
+    });
+}
+
+TEST_CASE_TEMPLATE("16-bit products are summed in float at every size", T, __half, __nv_bfloat16) {
+    NEED_GPU();
+    const Blas owner{gpu_stream()};
+    const Blas borrowed = Blas::borrow(gpu_stream(), owner.get());
+    for (const size_t k : {4098U, 16384U, 65536U}) {
+        for (const Index& size : indices(Index{4, 3})) {
+            const size_t m = Index{1, 8, 17, 64}[size[0]], n = Index{1, 8, 33}[size[1]];
+            INFO(m, " x ", n, " x ", k);
+            const Buffer<T> a{gpu_stream().context(), m * k}, c{gpu_stream().context(), m * n};
+            a.fill(narrow<T>(128), gpu_stream());
+            const auto b = Buffer<T>::from(cancelling<T>(k, n), gpu_stream());
+            RUN((size[0] % 2 == 0 ? owner : borrowed)
+                    .gemm_mixed(1, MatrixView{a, m, k, Layout::row_major}, MatrixView{b, k, n, Layout::row_major}, 0,
+                                MatrixView{c, m, n, Layout::row_major}));
+            CHECK(widen(c.to_vector(gpu_stream()).back()) == Z{128});
+        }
     }
+    cublasMath_t mode{};
+    check(api::cublasGetMathMode(owner.get(), &mode));
+    CHECK(mode == CUBLAS_DEFAULT_MATH);
+}
+
+TEST_CASE("graphs of one Blas run side by side") {
+    NEED_GPU();
+    using T = std::complex<float>;
+    const Blas blas{gpu_stream()};
+    constexpr size_t n = 16, k = 8192;
+    // The first works in cuBLAS's workspace, and the second in a copy of A too.
+    check_side_by_side<T, T>(n * k, 1, [&](auto& x, auto& y) { blas.dotc_async(x, x, y); });
+    check_side_by_side<T, T>(n * k, n * n, [&](auto& x, auto& y) {
+        const MatrixView a{x, k, n, Layout::row_major};
+        blas.gemm(1, a.adjoint(), a, 0, MatrixView{y, n, n, Layout::column_major});
+    });
 }
 
 TEST_CASE_TEMPLATE("mixed precision", P, std::pair<__half, float>, std::pair<__half, __half>,

@@ -1,5 +1,5 @@
 // All six kinds of transform against the definition of the DFT in double precision.
-#include "gpu/math.hpp"
+#include "gpu/math_sweep.hpp"
 
 #include <cushim/fft.hpp>
 
@@ -28,7 +28,214 @@ void expect_dft(Tensor<A>& signal, Tensor<B>& spectrum, const FftOptions& option
     }
 }
 
+/// The DFT of `n` elements that lie `stride` apart, split by the smallest factor of n.
+Zs dft(const Z* x, std::size_t n, std::size_t stride, const Zs& roots) {
+    std::size_t factor = std::min<std::size_t>(2, n);
+    while (n % factor != 0) {
+        ++factor;
+    }
+    Zs result(n);
+    for (std::size_t r = 0; r < factor; ++r) {
+        const Zs part = factor == n ? Zs{x[r * stride]} : dft(x + r * stride, n / factor, stride * factor, roots);
+        for (std::size_t k = 0; k < n; ++k) {
+            result[k] += part[k % part.size()] * roots[r * k % n * (roots.size() / n)];
+        }
+    }
+    return result;
+}
+
+/// Transforms one axis of row-major values from `extents[axis]` elements to `kept`. An input that is shorter than `n`
+/// is a half spectrum, which is completed as NumPy's irfft does.
+void transform_axis(Zs& values, Index& extents, std::size_t axis, std::size_t n, std::size_t kept, double sign) {
+    const std::size_t inner = Shape::row_major(extents).stride(axis);
+    const std::size_t given = std::exchange(extents[axis], kept);
+    Zs roots(n), line(n), result(values.size() / given * kept);
+    for (std::size_t k = 0; k < n; ++k) {
+        roots[k] = std::polar(1.0, sign * 2 * std::numbers::pi * double(k) / double(n));
+    }
+    for (std::size_t i = 0; i < values.size() / given; ++i) {
+        const Z* from = &values[i / inner * given * inner + i % inner];
+        for (std::size_t k = 0; k < n; ++k) {
+            line[k] = k < given ? from[k * inner] : std::conj(line[n - k]);
+        }
+        const Zs transformed = dft(line.data(), n, 1, roots);
+        for (std::size_t k = 0; k < kept; ++k) {
+            result[(i / inner * kept + k) * inner + i % inner] = transformed[k];
+        }
+    }
+    values = result;
+}
+
+/// A random transform's shapes.
+struct Problem {
+    Problem(std::size_t number, bool real) : in_place{number % 4 == 3} {
+        const std::size_t rank = number % 3 + 1;
+        const std::vector<Index> lengths{{16, 131, 256, 1000, 1031, 2062, 4096, 8192, 10000, 16384, 32768, 65536},
+                                         {16, 30, 64, 100, 131, 256},
+                                         {8, 16, 17, 32}};
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            extents.push_back(draw(0, 1) == 0 ? one_of(lengths[rank - 1]) : draw_size(Index{300, 100, 12}[rank - 1]));
+        }
+        if (rank == 2 && draw(0, 3) == 0) {
+            extents = {draw(2, 5), one_of(Index{2062, 8192, 16384})};
+        }
+        if (draw(0, 1) == 0) {
+            options.batch_axis = extents.size();
+            extents.push_back(draw(1, 3));
+        }
+        Index order = draw_order(extents.size());
+        // With an extent of 1, strides do not tell which axis varies fastest.
+        std::stable_partition(order.begin(), order.end(), [&](std::size_t axis) { return extents[axis] > 1; });
+        if (in_place && real && order[0] == options.batch_axis) {
+            std::rotate(order.begin(), order.begin() + 1, order.end());
+        }
+        halved = order[order[0] == options.batch_axis ? 1 : 0];
+        Index kept = extents;
+        kept[halved] = real ? extents[halved] / 2 + 1 : extents[halved];
+        do {
+            spectrum = draw_shape(kept, order);
+        } while (in_place && real && spectrum.stride(halved) != 1);
+        signal = in_place ? spectrum : draw_shape(extents, order);
+        if (real && spectrum.stride(halved) == 1 && (in_place || draw(0, 2) == 0)) {
+            Index strides;
+            for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+                strides.push_back(axis == halved ? 1 : 2 * spectrum.stride(axis));
+            }
+            signal = Shape::strided(extents, strides);
+        }
+    }
+
+    /// As NumPy's fftn, ifftn, rfftn and irfftn, with no scaling, but for the real parts that irfftn takes last.
+    [[nodiscard]] Zs reference(Zs values, bool forward) const {
+        const Shape& from = forward ? signal : spectrum;
+        Index now{from.extents().begin(), from.extents().end()};
+        for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+            if (axis != halved && axis != options.batch_axis) {
+                transform_axis(values, now, axis, extents[axis], extents[axis], forward ? -1 : 1);
+            }
+        }
+        transform_axis(values, now, halved, extents[halved], (forward ? spectrum : signal).extent(halved),
+                       forward ? -1 : 1);
+        return values;
+    }
+
+    bool in_place;
+    Index extents;
+    FftOptions options;
+    std::size_t halved{};
+    Shape signal, spectrum;
+};
+
+/// Both operands are seen as real numbers, so that one can lie over the other.
+template <class In, class Out>
+void check_transform(const Problem& problem, bool forward) {
+    using R = detail::Real<In>;
+    const Shape& from = forward ? problem.signal : problem.spectrum;
+    const Shape& to = forward ? problem.spectrum : problem.signal;
+    const bool overwrite = !forward && draw(0, 3) == 0;
+    INFO(to_string(from), " to ", to_string(to), "; batched ", problem.options.batch_axis.has_value(), ", forward ",
+         forward, ", in place ", problem.in_place, ", overwrite ", overwrite);
+    constexpr std::size_t in_parts = detail::Complex<In> ? 2 : 1, out_parts = detail::Complex<Out> ? 2 : 1;
+    const std::size_t size = 2 * std::max(from.footprint(), to.footprint());
+    Data<R> input{size, 1, 2 * draw(0, 3)}, apart{size, 1, 2 * draw(0, 3)};
+    Data<R>& output = problem.in_place ? input : apart;
+    Zs values;
+    for (const std::size_t offset : offsets(from)) {
+        values.emplace_back(input.host[offset * in_parts].real(),
+                            in_parts == 2 ? input.host[2 * offset + 1].real() : 0);
+    }
+    values = problem.reference(values, forward);
+
+    std::shared_lock planning{capture_mutex};
+    const FftPlan<In, Out> plan{gpu_stream(), from, to, problem.options};
+    planning.unlock();
+    const auto x = input.device.template as<In>();
+    const auto y = output.device.template as<Out>();
+    run([&] {
+        if constexpr (detail::Complex<In>) {
+            if (!forward) {
+                return overwrite ? plan.inverse(x, y, {.overwrite_input = true}) : plan.inverse(x, y);
+            }
+        }
+        if constexpr (detail::Complex<Out>) {
+            plan.forward(x, y);
+        }
+    });
+
+    if (problem.in_place || (overwrite && out_parts == 1)) { // the input's elements may hold anything, but not its gaps
+        const Zs now = input.download();
+        for (const std::size_t offset : offsets(from)) {
+            std::copy_n(&now[offset * in_parts], in_parts, &input.host[offset * in_parts]);
+        }
+    }
+    auto next = values.begin();
+    for (const std::size_t offset : offsets(to)) {
+        const std::array parts{next->real(), next->imag()};
+        std::copy_n(parts.begin(), out_parts, &output.host[offset * out_parts]);
+        ++next;
+    }
+    CHECK(output.error() < tolerance<R>);
+    CHECK((problem.in_place || unchanged(input)));
+}
+
 } // namespace
+
+TEST_CASE_TEMPLATE("random shapes and strides", T, float, double, std::complex<float>, std::complex<double>) {
+    NEED_GPU();
+    using C = std::complex<detail::Real<T>>;
+    sweep(detail::Complex<T> ? 24 : 60, [](std::size_t number) {
+        const Problem problem{number, !detail::Complex<T>};
+        check_transform<T, C>(problem, true);
+        check_transform<C, T>(problem, false);
+    });
+}
+
+TEST_CASE_TEMPLATE("the inverse reads no imaginary part at frequency zero or at the Nyquist frequency", T, float,
+                   double) {
+    NEED_GPU();
+    for (const std::size_t n : {2U, 64U, 8192U}) {
+        std::vector<std::complex<T>> spectrum(n / 2 + 1);
+        spectrum.front() = {3, NAN};
+        spectrum.back() = {1, INFINITY};
+        std::vector<T> signal(n);
+        fft_inverse(spectrum, signal, Shape::row_major({n}), gpu_stream());
+        CHECK(distance({signal[n - 2], signal[n - 1]}, {4, 2}) < tolerance<T>);
+    }
+}
+
+TEST_CASE("graphs of one plan run side by side") {
+    NEED_GPU();
+    using C = std::complex<float>;
+    constexpr std::size_t prime = 100003;
+    const FftPlan<C> plan{gpu_stream(), Shape::row_major({prime})};
+    check_side_by_side<C, C>(prime, prime, [&](auto& x, auto& y) { plan.forward(x, y); });
+    const FftPlan<C, float> real{gpu_stream(), padded_signal(Shape::row_major({131, 1031}))};
+    check_side_by_side<C, float>(real.input_shape().size(), real.output_shape().footprint(),
+                                 [&](auto& x, auto& y) { real.inverse(x, y); });
+}
+
+TEST_CASE("a borrowed plan keeps its input and its gaps, and shares its work area with no graph") {
+    NEED_GPU();
+    using C = std::complex<float>;
+    const Shape signal = Shape::strided({1031, 5}, {6, 1});
+    const FftPlan<C, float> owner{gpu_stream(), signal};
+    const auto borrowed = FftPlan<C, float>::borrow(gpu_stream(), owner.get(), owner.input_shape(), signal);
+    Tensor<C> x{owner.input_shape()};
+    Tensor<float> y{signal}, z{signal};
+    owner.inverse(x.view, z.view);
+    borrowed.inverse(x.view, y.view);
+    z.host = z.download();
+    y.expect(z.elements());
+    CHECK(y.error() < tolerance<float>);
+    CHECK(unchanged(x));
+
+    const Shape prime = Shape::row_major({100003});
+    const FftPlan<C> large{gpu_stream(), prime};
+    const auto lent = FftPlan<C>::borrow(gpu_stream(), large.get(), prime, prime);
+    const Buffer<C> values{gpu_stream().context(), prime.size()};
+    CHECK_THROWS_WITH_AS(static_cast<void>(Graph::capture(gpu_stream(), [&] { lent.forward(values, values); })),
+                         doctest::Contains("capture an FftPlan of your own"), Error);
+}
 
 TEST_CASE_TEMPLATE("transforms", T, float, double, std::complex<float>, std::complex<double>) {
     NEED_GPU();
