@@ -2,6 +2,7 @@
 
 #include "compiler/paths.hpp"
 #include "compiler/record.hpp"
+#include "platform/files.hpp"
 #include "platform/storage.hpp"
 
 #include <algorithm>
@@ -50,6 +51,19 @@ bool wait_for_lock(OpenFile& file) {
     return true;
 }
 
+/// The folder is this user's, so a ledger that another user left in it, or anything else in its place, can be replaced.
+OpenFile& open_ledger(std::optional<OpenFile>& ledger, const std::string& path) {
+    if (!ledger.emplace(path, OpenFile::Mode::update_private) && remove_file(path)) {
+        ledger.emplace(path, OpenFile::Mode::update_private);
+    }
+    return *ledger;
+}
+
+bool is_full_folder(const std::string& path) {
+    std::error_code error;
+    return fs::is_directory(fs::symlink_status(as_path(path), error)) && !fs::is_empty(as_path(path), error);
+}
+
 /// The total comes with the folder's own stamp, so it is void once anyone adds or removes a file without updating it.
 std::string ledger_record(std::uint64_t total, const std::string& folder) {
     RecordWriter out;
@@ -73,6 +87,9 @@ std::string write_then_rename(const std::string& incoming, const std::string& ta
         problem = file.error();
     }
     if (problem.empty()) {
+        if (platform::is_folder(target)) {
+            remove_file(target);
+        }
         std::error_code error;
         fs::rename(as_path(incoming), as_path(target), error);
         if (!error) {
@@ -130,6 +147,16 @@ std::string CacheStore::obstacle() const {
     if (existing == settings_.folder && !platform::is_private_folder(existing)) {
         return existing + " belongs to another user, or everyone can write in it";
     }
+    for (const std::string_view name : {ledger_name, incoming_name}) {
+        if (is_full_folder(path(name))) {
+            return path(name) + " is a folder, and in the way of the cache's own file: move it";
+        }
+    }
+    std::error_code error;
+    if (const fs::space_info space = fs::space(as_path(existing + '/'), error);
+        space.capacity > 0 && space.available == 0) {
+        return "the disk that holds " + settings_.folder + " is full";
+    }
     return "";
 }
 
@@ -145,7 +172,8 @@ std::string CacheStore::save(const Digest& key, std::string_view bytes) const {
             return problem.empty() ? "cannot create " + settings_.folder : problem;
         }
     }
-    OpenFile ledger{path(ledger_name), OpenFile::Mode::update_private};
+    std::optional<OpenFile> opened;
+    OpenFile& ledger = open_ledger(opened, path(ledger_name));
     if (!ledger) {
         return "cannot open " + path(ledger_name) + ": " + ledger.error();
     }
@@ -169,13 +197,19 @@ std::string CacheStore::save(const Digest& key, std::string_view bytes) const {
 }
 
 void CacheStore::refresh(const Digest& key, std::string_view bytes) const {
-    OpenFile ledger{path(ledger_name), OpenFile::Mode::update_private};
-    if (!ledger || !ledger.try_lock() || platform::file_stamp(path(key)).size != bytes.size()) {
+    std::optional<OpenFile> opened;
+    OpenFile& ledger = open_ledger(opened, path(ledger_name));
+    if (!ledger || !ledger.try_lock()) {
         return;
     }
+    const std::uint64_t old_size = footprint(platform::file_stamp(path(key)).size);
+    const std::uint64_t growth = std::max(footprint(bytes.size()), old_size) - old_size;
     const std::optional<std::uint64_t> total = recorded_total(ledger, settings_.folder);
+    if (old_size == 0 || (growth > 0 && (!total || *total + growth > settings_.max_bytes))) {
+        return;
+    }
     if (write_then_rename(path(incoming_name), path(key), bytes).empty() && total) {
-        static_cast<void>(ledger.write(ledger_record(*total, settings_.folder)));
+        static_cast<void>(ledger.write(ledger_record(*total + growth, settings_.folder)));
     }
 }
 

@@ -30,7 +30,7 @@ public:
     /// Makes room, then adds or replaces the file in one step. Returns why it could not, or "".
     [[nodiscard]] std::string save(const Digest& key, std::string_view bytes) const;
 
-    /// Replaces the file by one of the same size, unless that would mean waiting.
+    /// Replaces the file if that needs no waiting and no room to be made.
     void refresh(const Digest& key, std::string_view bytes) const;
 
     /// Why `save` would fail, or "". Changes nothing.

@@ -36,31 +36,34 @@ constinit Tally hits;
 constinit Tally misses;
 constinit std::atomic<std::uint64_t> stores{};
 
-/// A tool's library file, which stands for the tool's version and build without being opened.
+/// The tool's library file stands for its version and build, without being loaded.
+Digest key_of(const BuildJob& job, const std::string& library) {
+    // Raise this with any change to what a key stands for. A new entry format keeps it, and so replaces old entries.
+    constexpr std::uint64_t key_version = 1;
+    RecordWriter key;
+    key.number(key_version).number(job.tool).text(library);
+    // Its ends have the size and place of every section, and mostly a build ID. Times and inodes would change
+    // whenever the same file is unpacked again.
+    constexpr std::uint64_t page = 4096;
+    const platform::InputFile file{library};
+    key.number(file.size());
+    for (const std::uint64_t offset : {std::uint64_t{0}, file.size() > page ? file.size() - page : 0}) {
+        std::string bytes(page, '\0');
+        bytes.resize(file.read(offset, bytes));
+        key.text(bytes);
+    }
+    // Both tools read these, and make other code for them.
+    for (const char* variable : {"NV_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER"}) {
+        key.text(platform::environment(variable).value_or(""));
+    }
+    job.describe(key, library);
+    return digest(key.bytes());
+}
+
+/// A tool's library file, as it was before a build.
 struct Tool {
     std::string path;
     platform::FileStamp stamp{platform::file_stamp(path)};
-
-    [[nodiscard]] Digest key(const BuildJob& job) const {
-        RecordWriter key;
-        key.number(entry_format).number(job.tool).text(path);
-        // Its ends have the size and place of every section, and mostly a build ID. Times and inodes would change
-        // whenever the same file is unpacked again.
-        constexpr std::uint64_t page = 4096;
-        const platform::InputFile file{path};
-        key.number(file.size());
-        for (const std::uint64_t offset : {std::uint64_t{0}, file.size() > page ? file.size() - page : 0}) {
-            std::string bytes(page, '\0');
-            bytes.resize(file.read(offset, bytes));
-            key.text(bytes);
-        }
-        // Both tools read these, and make other code for them.
-        for (const char* variable : {"NV_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER"}) {
-            key.text(platform::environment(variable).value_or(""));
-        }
-        job.describe(key, path);
-        return digest(key.bytes());
-    }
 
     /// Whether the code that ran is the file's. Asking is slow in a large process, so a yes is remembered.
     [[nodiscard]] bool is_running() const {
@@ -79,7 +82,7 @@ std::optional<Binary> find(const CacheStore& store, const BuildJob& job, const s
     if (library.empty()) {
         return std::nullopt;
     }
-    const Digest key = Tool{library}.key(job);
+    const Digest key = key_of(job, library);
     const auto bytes = store.load(key);
     if (!bytes) {
         return std::nullopt;
@@ -94,7 +97,12 @@ std::optional<Binary> find(const CacheStore& store, const BuildJob& job, const s
         log(LogLevel::debug, "kernel cache: ", check.changed->path, " has changed since ", job.label, " was compiled");
         return std::nullopt;
     }
-    if (check.restamped) {
+    const bool is_old = entry->format != entry_format;
+    if (is_old && !(job.upgrade && job.upgrade(*entry, library))) {
+        log(LogLevel::debug, "kernel cache: the entry for ", job.label, " is of an older format, and will be replaced");
+        return std::nullopt;
+    }
+    if (check.restamped || is_old) {
         store.refresh(key, encode_entry(key, *entry));
     }
     return entry->binary;
@@ -109,7 +117,7 @@ std::string keep(const CacheStore& store, const BuildJob& job, const Tool& tool,
     if (const Dependency* touched = first_touched(built.entry.dependencies)) {
         return touched->path + " changed while it was compiled";
     }
-    if (!tool.is_running() || Tool{tool.path}.key(job) != key) {
+    if (!tool.is_running() || key_of(job, tool.path) != key) {
         return tool.path + " or its headers have been replaced since it was loaded";
     }
     std::string problem = store.save(key, encode_entry(key, built.entry));
@@ -148,7 +156,7 @@ Binary build_cached(const BuildJob& job) {
     }
 
     const Tool tool{loaded_path(job.tool)};
-    const Digest key = not_kept.empty() ? tool.key(job) : Digest{};
+    const Digest key = not_kept.empty() ? key_of(job, tool.path) : Digest{};
     const Built built = job.build(tool.path);
     if (not_kept.empty()) {
         not_kept = keep(store, job, tool, key, built);

@@ -27,6 +27,8 @@ struct BuildJob {
     std::function<void(RecordWriter& key, const std::string& library)> describe{};
     /// Must throw if the tool did not load, in which case the path is empty.
     std::function<Built(const std::string& library)> build{};
+    /// Brings an entry of format 1 up to date, or returns false. Without this, such an entry is a miss.
+    std::function<bool(Entry& entry, const std::string& library)> upgrade{};
 };
 
 /// The job's result from the cache, or else built and kept. Counts and logs which it was.

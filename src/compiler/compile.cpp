@@ -3,10 +3,10 @@
 #include "compiler/cached_build.hpp"
 #include "compiler/installed_headers.hpp"
 #include "compiler/nvrtc_program.hpp"
+#include "compiler/old_entry.hpp"
 #include "compiler/paths.hpp"
 #include "compiler/request.hpp"
-#include "compiler/survey.hpp"
-#include "platform/storage.hpp"
+#include "compiler/source_file.hpp"
 
 namespace cushim {
 namespace {
@@ -17,13 +17,13 @@ Binary compile_request(const detail::Request& request) {
         key.texts(detail::installed_include_dirs(library));
     };
     const auto build = [&](const std::string& library) {
-        const std::vector<std::string> installed = detail::installed_include_dirs(library);
-        detail::HeaderSurvey survey = detail::survey_headers(request, installed);
-        const Binary binary = detail::run_nvrtc(request, survey, library, installed);
-        return detail::Built{{binary, std::move(survey.dependencies)}, std::move(survey.uncacheable)};
+        return detail::run_nvrtc(request, library, detail::installed_include_dirs(library));
     };
-    return detail::build_cached(
-        {LibraryId::nvrtc, request.name + " for " + request.arch.name(), request.uncacheable, describe, build});
+    const auto upgrade = [&](detail::Entry& entry, const std::string& library) {
+        return detail::upgrade_entry(entry, request, detail::installed_include_dirs(library));
+    };
+    return detail::build_cached({LibraryId::nvrtc, request.name + " for " + request.arch.name(), request.uncacheable,
+                                 describe, build, upgrade});
 }
 
 } // namespace
@@ -37,12 +37,11 @@ Binary compile_file(const std::filesystem::path& path, const CompileOptions& opt
         detail::reject_input("the source file's path is empty or has a NUL byte");
     }
     const std::string name = detail::absolute_path(path);
-    platform::OpenFile file{name, platform::OpenFile::Mode::read};
-    const auto source = file.read_all();
-    if (!source) {
-        detail::reject_input("cannot read " + name + ": " + file.error());
+    const detail::CleanText source = detail::read_source_file(name);
+    if (!source.problem.empty()) {
+        detail::reject_input("cannot read " + name + ": it " + source.problem);
     }
-    return compile_request(detail::make_request(*source, name, options));
+    return compile_request(detail::make_request(source.text, name, options));
 }
 
 CompilerInfo compiler_info() {

@@ -1,6 +1,5 @@
 #include "compiler/definitions.hpp"
 
-#include "compiler/directives.hpp"
 #include "objects/text.hpp"
 
 #include <algorithm>
@@ -16,7 +15,8 @@ std::string_view declared_name(std::string_view declaration) {
         const char c = declaration[at];
         depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
         if (depth == 0 && is_word(c) && !is_digit(c) && !is_word(declaration[at - 1]) && declaration[at - 1] != '.') {
-            return next_word(declaration, at);
+            const std::string_view rest = declaration.substr(at);
+            return {rest.begin(), std::find_if_not(rest.begin(), rest.end(), is_word)};
         }
     }
     return {};
@@ -39,7 +39,7 @@ std::set<std::string_view> ptx_definitions(std::string_view ptx) {
 }
 
 /// Nothing for a range that the file does not hold.
-std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size = npos) {
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size = std::string_view::npos) {
     return offset <= bytes.size() ? bytes.substr(offset, size) : std::string_view{};
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/dependency.hpp"
 
-#include <chrono>
+#include <unordered_map>
+#include <vector>
 
 namespace cushim::detail {
 namespace {
@@ -27,12 +28,31 @@ bool same_contents(const Dependency& dependency) {
     return bytes && digest(*bytes) == *dependency.contents;
 }
 
+/// `#pragma once` knows a file by its inode, so the same paths must still lead to one file.
+const Dependency* first_relinked(std::span<const Dependency> dependencies, std::span<const std::uint64_t> old_inodes) {
+    std::unordered_map<std::uint64_t, std::uint64_t> became;
+    std::unordered_map<std::uint64_t, std::uint64_t> was;
+    for (std::size_t i = 0; i < dependencies.size(); ++i) {
+        const std::uint64_t before = old_inodes[i];
+        const std::uint64_t now = dependencies[i].stamp.inode;
+        if (dependencies[i].stamp.kind == Kind::file &&
+            (became.emplace(before, now).first->second != now || was.emplace(now, before).first->second != before)) {
+            return &dependencies[i];
+        }
+    }
+    return nullptr;
+}
+
 } // namespace
 
+bool is_settled(const platform::FileStamp& stamp, std::chrono::system_clock::time_point time) {
+    return stamp.changed < std::chrono::nanoseconds{time.time_since_epoch() - settling_time}.count();
+}
+
 Dependency observe(std::string path) {
-    const std::chrono::nanoseconds long_ago = std::chrono::system_clock::now().time_since_epoch() - settling_time;
+    const auto now = std::chrono::system_clock::now();
     const platform::FileStamp stamp = platform::file_stamp(path);
-    return {.path = std::move(path), .stamp = stamp, .settled = stamp.changed < long_ago.count()};
+    return {.path = std::move(path), .stamp = stamp, .settled = is_settled(stamp, now)};
 }
 
 const Dependency* first_touched(std::span<const Dependency> dependencies) {
@@ -47,7 +67,11 @@ const Dependency* first_touched(std::span<const Dependency> dependencies) {
 
 Revalidation revalidate(std::span<Dependency> dependencies) {
     Revalidation result;
+    std::vector<std::uint64_t> old_inodes;
+    old_inodes.reserve(dependencies.size());
+    bool is_replaced = false;
     for (Dependency& dependency : dependencies) {
+        old_inodes.push_back(dependency.stamp.inode);
         if (stamp_suffices(dependency) && same_stamp(dependency.stamp, platform::file_stamp(dependency.path))) {
             continue;
         }
@@ -55,10 +79,12 @@ Revalidation revalidate(std::span<Dependency> dependencies) {
         if (now.stamp.kind != Kind::file || !same_contents(dependency)) {
             return {.changed = &dependency};
         }
+        is_replaced = is_replaced || now.stamp.inode != dependency.stamp.inode;
         dependency.stamp = now.stamp;
         dependency.settled = now.settled;
         result.restamped = result.restamped || now.settled;
     }
+    result.changed = is_replaced ? first_relinked(dependencies, old_inodes) : nullptr;
     return result;
 }
 

@@ -3,13 +3,14 @@
 #include "compiler/digest.hpp"
 #include "platform/storage.hpp"
 
+#include <chrono>
 #include <optional>
 #include <span>
 #include <string>
 
 namespace cushim::detail {
 
-/// A path that the compiler may have looked at, and what was there: a header, or nothing.
+/// A path that the compiler looked at, and what was there: a header, or nothing.
 struct Dependency {
     std::string path{};
     /// Only its kind counts unless it is a file.
@@ -21,6 +22,9 @@ struct Dependency {
 
     friend bool operator==(const Dependency&, const Dependency&) = default;
 };
+
+/// Whether any edit made at `time` or later would have given another stamp.
+[[nodiscard]] bool is_settled(const platform::FileStamp& stamp, std::chrono::system_clock::time_point time);
 
 /// Stamps a path. Read the file after this, never before, so that an edit in between shows later.
 [[nodiscard]] Dependency observe(std::string path);

@@ -45,12 +45,19 @@ Dependency read_dependency(RecordReader& in) {
 std::string encode_entry(const Digest& key, const Entry& entry) {
     const Binary& binary = entry.binary;
     RecordWriter out;
-    out.raw(magic).number(entry_format).raw(view(key));
+    out.raw(magic).number(entry.format).raw(view(key));
     out.number(binary.kind()).number(binary.arch().number()).number(binary.arch().features());
     out.text(binary.text()).text(binary.log());
     out.number(binary.lowered_names().size());
     for (const LoweredName& name : binary.lowered_names()) {
         out.text(name.expression).text(name.symbol);
+    }
+    if (entry.format > 1) {
+        out.number(binary.details().signatures.size());
+        for (const KernelSignature& signature : binary.details().signatures) {
+            out.text(signature.symbol).text(signature.parameters);
+        }
+        out.texts(binary.details().options);
     }
     out.number(entry.dependencies.size());
     for (const Dependency& dependency : entry.dependencies) {
@@ -65,8 +72,8 @@ std::optional<Entry> decode_entry(const Digest& key, std::string_view bytes) {
     }
     const std::string_view body = bytes.substr(0, bytes.size() - sizeof(Digest));
     RecordReader in{body};
-    if (in.raw(magic.size()) != magic || in.number() != entry_format || in.raw(key.size()) != view(key) ||
-        !bytes.ends_with(view(digest(body)))) {
+    const std::uint64_t format = in.raw(magic.size()) == magic ? in.number(entry_format) : 0;
+    if (format == 0 || in.raw(key.size()) != view(key) || !bytes.ends_with(view(digest(body)))) {
         return std::nullopt;
     }
 
@@ -78,6 +85,14 @@ std::optional<Entry> decode_entry(const Digest& key, std::string_view bytes) {
     for (std::uint64_t count = in.number(); count > 0 && in.ok(); --count) {
         details.lowered_names.push_back({std::string{in.text()}, std::string{in.text()}});
     }
+    if (format > 1) {
+        for (std::uint64_t count = in.number(); count > 0 && in.ok(); --count) {
+            details.signatures.push_back({std::string{in.text()}, std::string{in.text()}});
+        }
+        for (std::uint64_t count = in.number(); count > 0 && in.ok(); --count) {
+            details.options.emplace_back(in.text());
+        }
+    }
     std::vector<Dependency> dependencies;
     for (std::uint64_t count = in.number(); count > 0 && in.ok(); --count) {
         dependencies.push_back(read_dependency(in));
@@ -86,7 +101,8 @@ std::optional<Entry> decode_entry(const Digest& key, std::string_view bytes) {
     if (!in.finished() || arch < 10) {
         return std::nullopt;
     }
-    return Entry{Binary{kind, {arch, features}, std::string{code}, std::move(details)}, std::move(dependencies)};
+    return Entry{Binary{kind, {arch, features}, std::string{code}, std::move(details)}, std::move(dependencies),
+                 format};
 }
 
 } // namespace cushim::detail

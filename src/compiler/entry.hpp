@@ -13,12 +13,14 @@
 /// The bytes of a cache entry. docs/compiling.md describes the format.
 namespace cushim::detail {
 
-/// Raise this with any change to the format, or to what a key stands for.
-inline constexpr std::uint64_t entry_format = 1;
+/// Raise this with any change to the format.
+inline constexpr std::uint64_t entry_format = 2;
 
 struct Entry {
     Binary binary;
     std::vector<Dependency> dependencies{};
+    /// Format 1 has no signatures and no options.
+    std::uint64_t format{entry_format};
 };
 
 [[nodiscard]] std::string encode_entry(const Digest& key, const Entry& entry);

@@ -1,84 +1,115 @@
 #pragma once
 
 #include "compiler/dependency.hpp"
-#include "compiler/directives.hpp"
+#include "compiler/listing.hpp"
 #include "compiler/request.hpp"
 
+#include <chrono>
 #include <deque>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace cushim::detail {
 
-/// A text that the compiler may read.
-struct SourceText {
-    /// Under `memory_folder` if it is not a file.
+/// What `nvrtcCreateProgram` is given.
+struct ProgramText {
     std::string path{};
-    Directives directives{};
-    /// Set if NVRTC cannot read the header by itself: it is in memory, or saved in a form that NVRTC misreads.
-    std::optional<std::string> clean{};
-    /// Whether it is among the headers installed with NVRTC.
-    bool installed{};
-};
-
-/// What is learnt of a program's headers before it is compiled.
-struct HeaderSurvey {
-    std::vector<Dependency> dependencies{};
-    /// The in-memory headers to hand to NVRTC.
+    std::string source{};
     std::vector<Header> headers{};
-    /// Why the dependencies do not decide the result, or "".
-    std::string uncacheable{};
-    /// By path, what is wrong with headers that NVRTC will not be able to read.
-    std::map<std::string, std::string> unreadable{};
 };
 
-/// Looks up header names as NVRTC does, but in every place, not only up to the first match. It reads what it finds,
-/// and records each place, empty or not, as a dependency.
+/// Looks header names up as NVRTC does, and records each place that it tries as a dependency.
+///
+/// Before a compile it follows the names that are written out in the user's own texts, so that each file is stamped
+/// and checked before NVRTC opens it. After one it follows the names in NVRTC's listing, which are all that count.
 class HeaderSearch {
 public:
+    /// Both must outlive it.
     HeaderSearch(const Request& request, std::span<const std::string> installed_dirs);
 
-    /// Adds a text that is already at hand, such as the source.
-    SourceText& add_text(const std::string& path, std::string_view text);
+    /// Whether a text read since the last listing names a header by a macro, which only NVRTC can expand.
+    [[nodiscard]] bool needs_listing() const noexcept { return needs_listing_; }
 
-    /// `beside` is the including file's folder. With `next`, the first match need not be the one that is read.
-    void look_up(const HeaderName& header, const std::string& beside, bool next = false);
+    /// True if the listing led to something new, so that the compile which made it has to be repeated.
+    bool follow(const Listing& listing);
 
-    void give_up(const std::string& reason);
+    [[nodiscard]] ProgramText program() const;
+    [[nodiscard]] std::vector<Dependency> dependencies() const;
 
-    /// Grows with each look-up. Elements never move.
-    [[nodiscard]] const std::deque<SourceText>& texts() const noexcept { return texts_; }
+    /// Why the dependencies do not decide the result, or "".
+    [[nodiscard]] const std::string& uncacheable() const noexcept {
+        return uses_clock_.empty() ? uncacheable_ : uses_clock_;
+    }
 
-    [[nodiscard]] HeaderSurvey finish() &&;
+    /// A header that NVRTC could not be given in place of a file.
+    struct Misread {
+        /// Empty if there is none.
+        std::string message{};
+        /// Whether the program may compile all the same, to other code.
+        bool is_silent{};
+    };
+    [[nodiscard]] const Misread& misread() const noexcept { return misread_; }
 
 private:
-    /// NVRTC does not look beside a header in memory, and the same name may mean another text elsewhere.
-    [[nodiscard]] std::string with_neighbours_by_path(const Header& header) const;
-    SourceText& add_unreadable(const std::string& path, const std::string& problem);
-    const SourceText* in_memory(const std::string& name) const;
-    const SourceText* on_disk(const std::string& folder, const std::string& name);
-    bool is_folder(const std::string& path);
-    const SourceText* read(Dependency& file);
+    struct Text {
+        /// Under `memory_folder` if it is not a file.
+        std::string path{};
+        /// What messages and `__FILE__` call it.
+        std::string name{};
+        /// Empty for a header that is installed with NVRTC.
+        std::string text{};
+        /// Whether NVRTC has to be given it: it is no file, or one that NVRTC misreads or must not open.
+        bool is_held{};
+        bool has_byte_order_mark{};
+        /// The header names in it, as views into `text`, and what each leads to.
+        std::vector<std::pair<std::string_view, const Text*>> includes{};
+    };
+    struct Place {
+        Dependency dependency{};
+        const Text* text{};
+    };
 
-    std::vector<std::string> folders_;
+    Text& add_text(Text text);
+    void scan_new_texts();
+    void scan(Text& text);
+    const Text* look_up(const HeaderUse& use);
+    [[nodiscard]] const Text* in_memory(const std::string& name) const;
+    const Text* on_disk(const std::string& folder, const std::string& name);
+    const Text* read(Dependency& file);
+    void check_listed_files(const Listing& listing);
+    [[nodiscard]] const Text* alias_target(const std::string& name) const;
+    [[nodiscard]] bool is_ambiguous(std::string_view quoted_name) const;
+    [[nodiscard]] std::string as_given(const Text& text) const;
+    [[nodiscard]] std::string known_path(const std::string& listed) const;
+
+    const Request& request_;
     std::span<const std::string> installed_dirs_;
-    std::deque<SourceText> texts_;
-    std::map<std::string, const SourceText*> memory_;
-    std::unordered_map<std::string, bool> known_folders_;
-    std::unordered_map<std::string, std::string> real_folders_;
-    std::unordered_map<std::string, const SourceText*> by_path_;
-    std::unordered_map<std::string, const SourceText*> by_real_path_;
-    /// The text that each header name leads to from wherever it is used; null if there is not exactly one.
-    std::map<std::string, const SourceText*> meanings_;
-    HeaderSurvey survey_;
+    std::vector<std::string> folders_;
+    bool searches_beside_;
+    std::chrono::system_clock::time_point started_{std::chrono::system_clock::now()};
+
+    /// The source comes first. Elements never move.
+    std::deque<Text> texts_;
+    std::size_t scanned_{};
+    std::unordered_map<std::string, const Text*> memory_;
+    std::unordered_map<std::string, const Text*> by_path_;
+    std::unordered_map<std::string, const Text*> by_real_path_;
+    std::map<std::string, Place> places_;
+    std::unordered_map<std::string, bool> is_folder_;
+    std::vector<Dependency> missing_folders_;
+    /// What each header name leads to, wherever it is used. Null stands for nothing, or for the unknown.
+    std::map<std::string, std::set<const Text*>, std::less<>> meanings_;
+
+    bool needs_listing_{};
+    bool has_changed_{};
+    std::string uses_clock_;
+    std::string uncacheable_;
+    Misread misread_;
 };
-
-/// The text under a `#line` directive, so that messages and `__FILE__` call it `name`.
-[[nodiscard]] std::string named_text(std::string_view name, std::string_view text);
-
-[[nodiscard]] std::string memory_path(std::string_view name);
 
 } // namespace cushim::detail

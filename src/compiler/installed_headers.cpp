@@ -1,6 +1,5 @@
 #include "compiler/installed_headers.hpp"
 
-#include "compiler/directives.hpp"
 #include "compiler/paths.hpp"
 #include "platform/storage.hpp"
 
@@ -78,14 +77,20 @@ std::vector<std::string> installed_include_dirs(const std::string& library) {
     return best;
 }
 
+bool is_installed_header(std::string_view path, std::span<const std::string> installed_dirs) {
+    return std::any_of(installed_dirs.begin(), installed_dirs.end(),
+                       [&](const std::string& folder) { return path.starts_with(folder + '/'); });
+}
+
 std::string missing_header_advice(std::string_view log, const std::string& library,
                                   std::span<const std::string> installed_dirs, int major_version) {
-    constexpr std::string_view message = "open source file ";
+    constexpr std::string_view message = "open source file \"";
     const std::size_t at = log.find(message);
-    const auto header = at == std::string_view::npos ? std::nullopt : header_name(log.substr(at + message.size()));
-    if (!header) {
+    if (at == std::string_view::npos) {
         return "";
     }
+    log.remove_prefix(at + message.size());
+    const std::string header{log.substr(0, log.find('"'))};
 
     bool is_wanted = false;
     std::string wheels;
@@ -96,7 +101,7 @@ std::string missing_header_advice(std::string_view log, const std::string& libra
             continue;
         }
         for (const std::string_view prefix : package.prefixes) {
-            is_wanted = is_wanted || (!prefix.empty() && header->name.starts_with(prefix));
+            is_wanted = is_wanted || (!prefix.empty() && header.starts_with(prefix));
         }
         wheels.append(" ").append(major_version == 12 ? package.wheel_12 : package.wheel);
         conda.append(" ").append(package.conda);
@@ -104,7 +109,7 @@ std::string missing_header_advice(std::string_view log, const std::string& libra
     if (!is_wanted) {
         return "";
     }
-    return header->name + " is a CUDA header that is not installed with " + library + ". Install the CUDA " +
+    return header + " is a CUDA header that is not installed with " + library + ". Install the CUDA " +
            std::to_string(major_version) + " Toolkit, or add the headers beside that library with \"pip install" +
            wheels + "\" or \"conda install" + conda + "\", or name their folder in CompileOptions::include_dirs.";
 }

@@ -3,11 +3,15 @@
 #include <cushim/api/nvrtc.hpp>
 
 #include "compiler/c_calls.hpp"
+#include "compiler/header_search.hpp"
 #include "compiler/installed_headers.hpp"
 #include "loader/text.hpp"
 #include "platform/isolation.hpp"
+#include "platform/scratch_file.hpp"
+#include "platform/storage.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 
 namespace cushim::detail {
@@ -15,36 +19,35 @@ namespace {
 
 class Program {
 public:
-    Program(const Request& request, const std::vector<Header>& headers) {
+    Program(const ProgramText& text, std::span<const std::string> name_expressions) {
         std::vector<const char*> names;
         std::vector<const char*> texts;
-        for (const Header& header : headers) {
+        for (const Header& header : text.headers) {
             names.push_back(header.name.c_str());
             texts.push_back(header.text.c_str());
         }
-        const std::string path =
-            request.from_file ? platform::name_for_compiler(request.name) : memory_path(request.name);
-        const std::string source = path == request.name ? request.source : named_text(request.name, request.source);
-        call<&api::nvrtcCreateProgram>(&handle_, source.c_str(), path.c_str(), static_cast<int>(names.size()),
+        nvrtcProgram made{};
+        call<&api::nvrtcCreateProgram>(&made, text.source.c_str(), text.path.c_str(), static_cast<int>(names.size()),
                                        texts.data(), names.data());
+        handle_.reset(made);
+        for (const std::string& expression : name_expressions) {
+            call<&api::nvrtcAddNameExpression>(get(), expression.c_str());
+        }
     }
-    Program(const Program&) = delete;
-    Program& operator=(const Program&) = delete;
-    ~Program() { api::nvrtcDestroyProgram(&handle_); }
 
-    [[nodiscard]] nvrtcProgram get() const { return handle_; }
+    [[nodiscard]] nvrtcProgram get() const { return handle_.get(); }
 
     [[nodiscard]] nvrtcResult compile(const std::vector<std::string>& options) const {
         const std::vector<const char*> pointers = c_strings(options);
         nvrtcResult result{};
         platform::run_isolated(
-            [&] { result = api::nvrtcCompileProgram(handle_, static_cast<int>(pointers.size()), pointers.data()); });
+            [&] { result = api::nvrtcCompileProgram(get(), static_cast<int>(pointers.size()), pointers.data()); });
         return result;
     }
 
     [[nodiscard]] std::string log() const {
-        std::string log = without_nul(fetch<&api::nvrtcGetProgramLogSize, &api::nvrtcGetProgramLog>(handle_));
-        const std::string folder = memory_path("");
+        std::string log = without_nul(fetch<&api::nvrtcGetProgramLogSize, &api::nvrtcGetProgramLog>(get()));
+        const std::string folder = concat(memory_folder, '/');
         for (std::size_t at = 0; (at = log.find(folder, at)) != std::string::npos;) {
             log.erase(at, folder.size());
         }
@@ -54,19 +57,22 @@ public:
     [[nodiscard]] std::string code(BinaryKind kind) const {
         switch (kind) {
         case BinaryKind::ptx:
-            return without_nul(fetch<&api::nvrtcGetPTXSize, &api::nvrtcGetPTX>(handle_));
+            return without_nul(fetch<&api::nvrtcGetPTXSize, &api::nvrtcGetPTX>(get()));
         case BinaryKind::lto_ir:
-            return fetch<&api::nvrtcGetLTOIRSize, &api::nvrtcGetLTOIR>(handle_);
+            return fetch<&api::nvrtcGetLTOIRSize, &api::nvrtcGetLTOIR>(get());
         case BinaryKind::optix_ir:
-            return fetch<&api::nvrtcGetOptiXIRSize, &api::nvrtcGetOptiXIR>(handle_);
+            return fetch<&api::nvrtcGetOptiXIRSize, &api::nvrtcGetOptiXIR>(get());
         case BinaryKind::cubin:
             break;
         }
-        return fetch<&api::nvrtcGetCUBINSize, &api::nvrtcGetCUBIN>(handle_);
+        return fetch<&api::nvrtcGetCUBINSize, &api::nvrtcGetCUBIN>(get());
     }
 
 private:
-    nvrtcProgram handle_{};
+    struct Destroy {
+        void operator()(nvrtcProgram program) const { api::nvrtcDestroyProgram(&program); }
+    };
+    std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> handle_;
 };
 
 std::vector<std::string> nvrtc_options(const Request& request, const Target& target, const CompilerInfo& compiler,
@@ -111,14 +117,53 @@ std::vector<std::string> nvrtc_options(const Request& request, const Target& tar
     return options;
 }
 
-std::string unreadable_header_notes(const HeaderSurvey& survey, const std::string& log) {
-    std::string notes;
-    for (const auto& [path, problem] : survey.unreadable) {
-        if (log.find(path.substr(path.rfind('/') + 1)) != std::string::npos) {
-            notes.append("\n").append(path).append(" ").append(problem);
-        }
+/// What NVRTC has written to the file. Empty if that is nothing, or more than is worth reading.
+std::string contents_of(const platform::ScratchFile& file) {
+    return platform::OpenFile{file.path(), platform::OpenFile::Mode::read}
+        .read_all(std::uint64_t{512} << 20U)
+        .value_or("");
+}
+
+/// One run of NVRTC.
+struct Pass {
+    Program program;
+    nvrtcResult result{};
+    Listing listing{};
+};
+
+Pass run_pass(const Request& request, const ProgramText& text, const std::vector<std::string>& options) {
+    const platform::ScratchFile file;
+    Pass pass{Program{text, request.name_expressions}};
+    std::string listed;
+    if (!file.path().empty()) {
+        std::vector<std::string> with_list = options;
+        with_list.push_back("-Xcudafe=--list=" + file.path());
+        pass.result = pass.program.compile(with_list);
+        listed = contents_of(file);
     }
-    return notes;
+    // A listing that cannot be written fails the compile, which has to work without one.
+    if (file.path().empty() || (pass.result != NVRTC_SUCCESS &&
+                                (listed.empty() || pass.program.log().find("listing file") != std::string::npos))) {
+        listed.clear();
+        pass.program = Program{text, request.name_expressions};
+        pass.result = pass.program.compile(options);
+    }
+    pass.listing = read_listing(listed, text.path, request.definitions);
+    return pass;
+}
+
+/// Lets NVRTC's preprocessor find the headers that macros name, so that they are checked before they are parsed.
+void expand_header_names(const Request& request, HeaderSearch& search, const std::vector<std::string>& options) {
+    while (search.needs_listing()) {
+        const platform::ScratchFile output;
+        if (output.path().empty()) {
+            return;
+        }
+        std::vector<std::string> only_preprocess = options;
+        only_preprocess.insert(only_preprocess.end(),
+                               {"-Xcudafe=--dependencies", "-Xcudafe=--output=" + output.path()});
+        search.follow(run_pass(request, search.program(), only_preprocess).listing);
+    }
 }
 
 } // namespace
@@ -161,23 +206,33 @@ Target choose_target(const Target& wanted, const CompilerInfo& compiler) {
     return {known, wanted.kind == BinaryKind::cubin ? BinaryKind::ptx : wanted.kind};
 }
 
-Binary run_nvrtc(const Request& request, const HeaderSurvey& survey, const std::string& library,
-                 std::span<const std::string> installed_dirs) {
+Built run_nvrtc(const Request& request, const std::string& library, std::span<const std::string> installed_dirs) {
     const CompilerInfo compiler = query_nvrtc();
     const Target target = choose_target({request.arch, request.output}, compiler);
-    const Program program{request, survey.headers};
-    for (const std::string& expression : request.name_expressions) {
-        call<&api::nvrtcAddNameExpression>(program.get(), expression.c_str());
+    const std::vector<std::string> options = nvrtc_options(request, target, compiler, installed_dirs);
+    HeaderSearch search{request, installed_dirs};
+    const auto compile = [&] {
+        expand_header_names(request, search, options);
+        return run_pass(request, search.program(), options);
+    };
+    Pass pass = compile();
+    while (search.follow(pass.listing)) {
+        pass = compile();
     }
 
-    const nvrtcResult result = program.compile(nvrtc_options(request, target, compiler, installed_dirs));
-    BinaryDetails details{.log = program.log()};
+    const Program& program = pass.program;
+    const nvrtcResult result = pass.result;
+    if (result == NVRTC_SUCCESS && search.misread().is_silent) {
+        reject_input(search.misread().message);
+    }
+    BinaryDetails details{.log = program.log(), .options = request.options};
     if (result != NVRTC_SUCCESS) {
         std::string reason = request.name + " does not compile for " + target.arch.name() + ":\n";
-        reason.append(trim(details.log)).append(unreadable_header_notes(survey, details.log));
-        const std::string advice = missing_header_advice(details.log, library, installed_dirs, compiler.major_version);
-        if (!advice.empty()) {
-            reason.append("\n").append(advice);
+        reason.append(trim(details.log));
+        for (const std::string& advice :
+             {search.misread().message,
+              missing_header_advice(details.log, library, installed_dirs, compiler.major_version)}) {
+            reason.append(advice.empty() ? "" : "\n").append(advice);
         }
         throw CompileError{Error{result, "nvrtcCompileProgram", reason}, std::move(details.log)};
     }
@@ -187,7 +242,8 @@ Binary run_nvrtc(const Request& request, const HeaderSurvey& survey, const std::
         call<&api::nvrtcGetLoweredName>(program.get(), expression.c_str(), &symbol);
         details.lowered_names.push_back({expression, symbol});
     }
-    return {target.kind, target.arch, program.code(target.kind), std::move(details)};
+    const Binary binary{target.kind, target.arch, program.code(target.kind), std::move(details)};
+    return {{binary, search.dependencies()}, search.uncacheable()};
 }
 
 } // namespace cushim::detail

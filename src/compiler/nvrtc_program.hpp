@@ -2,7 +2,7 @@
 
 #include <cushim/compile.hpp>
 
-#include "compiler/header_search.hpp"
+#include "compiler/cached_build.hpp"
 #include "compiler/request.hpp"
 
 #include <span>
@@ -23,7 +23,7 @@ struct Target {
 [[nodiscard]] Target choose_target(const Target& wanted, const CompilerInfo& compiler);
 
 /// Throws `CompileError` if the program does not compile. `library` is NVRTC's path, for messages.
-[[nodiscard]] Binary run_nvrtc(const Request& request, const HeaderSurvey& survey, const std::string& library,
-                               std::span<const std::string> installed_dirs);
+[[nodiscard]] Built run_nvrtc(const Request& request, const std::string& library,
+                              std::span<const std::string> installed_dirs);
 
 } // namespace cushim::detail

@@ -4,6 +4,7 @@
 
 #include "compiler/default_arch.hpp"
 #include "compiler/paths.hpp"
+#include "compiler/tokens.hpp"
 #include "loader/text.hpp"
 #include "objects/text.hpp"
 #include "platform/environment.hpp"
@@ -14,16 +15,24 @@
 namespace cushim::detail {
 namespace {
 
+void check_limits(std::string_view text, std::string_view what) {
+    if (const std::string problem = limit_passed(text); !problem.empty()) {
+        reject_input(concat(what, ' ', problem));
+    }
+}
+
 std::string checked_text(std::string_view bytes, const std::string& what) {
-    CleanText clean = clean_text(bytes);
+    CleanText clean = bytes.size() > largest_text ? CleanText{.problem = too_large()} : clean_text(bytes);
     if (!clean.problem.empty()) {
         reject_input(what + ' ' + clean.problem);
     }
+    check_limits(clean.text, what);
     return std::move(clean.text);
 }
 
 /// NVRTC takes C strings, so it would see only what comes before a NUL.
 std::string_view whole(std::string_view text, const char* what) {
+    check_limits(text, what);
     if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
         reject_input(concat(what, " has a NUL byte after \"", text.substr(0, nul), '"'));
     }

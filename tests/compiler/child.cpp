@@ -36,6 +36,10 @@ bool prepare() {
         const rlimit limit{100, 100};
         return setrlimit(RLIMIT_FSIZE, &limit) == 0;
     }
+    if (trouble == "memory-limit") {
+        const rlimit limit{3'000'000'000, 3'000'000'000};
+        return setrlimit(RLIMIT_AS, &limit) == 0;
+    }
     if (trouble == "upgrade") {
         const std::string library = report(LibraryId::nvrtc).path;
         std::filesystem::rename(library + ".new", library);

@@ -159,11 +159,41 @@ TEST_CASE_FIXTURE(Sandbox, "so does a header on disk") {
     // One name for two files: neither may stand in for the other.
     folder.write("include/lib/inner.h", "\xEF\xBB\xBF#define INNER 7\n");
     folder.write("include/inner.h", "#define INNER 8\n");
-#ifdef _WIN32 // Its NVRTC reads the mark by itself.
-    CHECK(build("#include <inner.h>\n#undef INNER\n" + source) == "miss 7");
-#else
-    CHECK_CONTAINS(failure("#include <inner.h>\n" + source), "lib/inner.h must be saved as UTF-8 without");
-#endif
+    const std::string both =
+        "#include <inner.h>\nconstexpr int first = INNER;\n#undef INNER\n#include <lib/outer.h>\n" +
+        answering("10 * first + INNER");
+    CHECK(build(both) == "miss 87");
+    folder.write("include/lib/outer.h", "#include \"inner.h\"\n");
+    CHECK(build(both) == "miss 87");
+    CHECK(build(both) == "hit 87");
+
+    // A macro's result cannot be replaced by a path.
+    folder.write("include/lib/inner.h", "// old Mac\r#define INNER 6\r");
+    CHECK(build("#define H <lib/inner.h>\n#include H\n" + answering("INNER")) == "miss 6");
+    folder.write("include/lib/outer.h", "#define H \"inner.h\"\n#include H\n#ifndef INNER\n#define INNER 0\n#endif\n");
+    CHECK_CONTAINS(failure(both), "lib/inner.h must be a file saved as UTF-8 without");
+}
+
+TEST_CASE_FIXTURE(Sandbox, "text and names reach NVRTC as they were written") {
+    NEED_NVRTC();
+    options.headers = {{"lib/a.h", "constexpr char text[] = R\"(\n#include \"b.h\")\";\n#include \"b.h\""},
+                       {"lib/b.h", "#define B 100"},
+                       {"b.h/other.h", ""},
+                       {"odd\t\"name\\.h", "constexpr const char* name = __FILE__;"}};
+    const std::string source = "#include \"lib/a.h\"\n" + answering("B + sizeof text");
+    CHECK(build(source) == "miss 116");
+    CHECK(build("#if __has_include(\"b.h\")\n#error\n#endif\n" + source) == "miss 116");
+    CHECK(build("#include <odd\t\"name\\.h>\n" + answering("name[3] + name[4] + name[9]")) == "miss 135");
+}
+
+TEST_CASE_FIXTURE(Sandbox, "a result has its options, from the cache too") {
+    NEED_NVRTC();
+    options.options = {"--fmad=false"};
+    for (const bool from_cache : {false, true}) {
+        const Binary binary = compile("", options);
+        CHECK(binary.from_cache() == from_cache);
+        CHECK(binary.details().options == options.options);
+    }
 }
 
 TEST_CASE_FIXTURE(Sandbox, "everything given is in the key") {

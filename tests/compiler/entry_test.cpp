@@ -38,6 +38,10 @@ Entry random_entry(Random& random) {
     for (auto count = random() % 3; count > 0; --count) {
         details.lowered_names.push_back({random_text(random), random_text(random)});
     }
+    for (auto count = random() % 3; count > 0; --count) {
+        details.signatures.push_back({random_text(random), random_text(random)});
+        details.options.push_back(random_text(random));
+    }
     const Arch arch{static_cast<int>(10 + random() % 990), static_cast<Arch::Features>(random() % 3)};
     Entry entry{Binary{static_cast<BinaryKind>(random() % 4), arch, random_text(random), details}};
     for (auto count = random() % 5; count > 0; --count) {
@@ -83,6 +87,8 @@ TEST_CASE_FIXTURE(Seeded, "an entry reads back as it was written, under its own 
         const auto names = written.binary.lowered_names();
         REQUIRE(std::equal(names.begin(), names.end(), read.binary.lowered_names().begin(),
                            read.binary.lowered_names().end()));
+        REQUIRE(read.binary.details().signatures == written.binary.details().signatures);
+        REQUIRE(read.binary.details().options == written.binary.details().options);
         REQUIRE(read.dependencies == written.dependencies);
         REQUIRE_FALSE(decode_entry(digest("other"), bytes));
     }

@@ -3,10 +3,9 @@
 
 #include "compiler/dependency.hpp"
 #include "compiler/installed_headers.hpp"
+#include "compiler/listing.hpp"
 #include "compiler/paths.hpp"
-#include "compiler/survey.hpp"
-
-#include <algorithm>
+#include "compiler/tokens.hpp"
 
 using namespace cushim;
 using namespace cushim::test;
@@ -59,25 +58,35 @@ TEST_CASE_FIXTURE(Sandbox, "installed headers are found in each layout") {
     CHECK(found("bare/lib/nvrtc", {"bare/include/stdio.h"}).empty());
 }
 
-TEST_CASE_FIXTURE(Sandbox, "only what installed headers keep from NVRTC goes untracked") {
-    const std::vector<std::string> installed{detail::absolute_path(folder / "nvidia")};
-    const auto tracks = [&](const std::string& before, const std::string& source = "",
-                            const char* file = "nvidia/a.h") {
-        const std::string header = folder.write(file, before + "\n#include <b.h>\n#endif\n");
-        const auto request = detail::make_request(source + "\n#include \"" + header + '"', "", options);
-        const auto seen = detail::survey_headers(request, installed).dependencies;
-        return std::any_of(seen.begin(), seen.end(), [](const auto& one) { return one.path.ends_with("/b.h"); });
+TEST_CASE("nesting is counted in code alone") {
+    const auto repeated = [](std::string_view piece) {
+        std::string text;
+        for (std::size_t i = 0; i <= detail::deepest_nesting; ++i) {
+            text += piece;
+        }
+        return text;
     };
-    const std::string host = "#ifndef __CUDACC_RTC__";
-    CHECK_FALSE(tracks(host));
-    CHECK_FALSE(tracks("#if defined(A) && ! defined( __CUDACC_RTC__ ) // why\n#if B\n#else\n#endif"));
-    for (const char* live : {"#if defined(__CUDACC_RTC__)", "#if A || !defined(__CUDACC_RTC__)",
-                             "#ifndef __CUDACC_RTC__\n#else", "#if !(A && !defined(__CUDACC_RTC__) && B)",
-                             "#ifndef __CUDACC_RTC__\n#elif A", "#if A\n/*\n#ifndef __CUDACC_RTC__\n*/"}) {
-        CHECK(tracks(live));
+    for (const char* deep : {"(", "[", "{\n", "A<", "!", "- ", "( /* ) */", "(\")\"", "(')'", "(1'0"}) {
+        INFO(deep);
+        CHECK(detail::limit_passed(repeated(deep)) == "is nested deeper than the limit of 32768 levels");
     }
-    CHECK(tracks(host, "", "mine/a.h"));
-    CHECK(tracks(host, "#undef __CUDACC_RTC__"));
-    options.options = {"-U__CUDACC_RTC__"};
-    CHECK(tracks(host));
+    for (const char* flat : {"f(a[1]);", "a < b;", "(a < b) + ", "a < b || ", "1 << 2, ", "A<B>, ", "-1, ", "\"\\\"(\"",
+                             "'('", "/* ( */", "// \\\n(\n", "R\"x()\"(\n)x\" "}) {
+        INFO(flat);
+        CHECK(detail::limit_passed(repeated(flat)).empty());
+    }
+}
+
+TEST_CASE("a listing counts only when it is whole") {
+    const std::string text =
+        "L 1 \"k.cu\"\r\nN#include H\r\nX#include <a.h>\r\nL 1 \"C:\\i\\a.h\" 1\r\nN#include \"b.h\"\r\n"
+        "S#include <no.h>\r\nL 2 \"k.cu\" 2\r\nL 1 \"__nv_name_map\" 1\r\n";
+    const detail::Listing whole = detail::read_listing(text, "k.cu", "");
+    CHECK(whole.uncacheable.empty());
+    REQUIRE(whole.uses.size() == 2);
+    CHECK(whole.uses[0].name + whole.uses[0].from == "<a.h>k.cu");
+    CHECK(whole.uses[1].name + whole.uses[1].from == "\"b.h\"C:\\i\\a.h");
+    for (std::size_t size = 0; size < text.size() - 2; ++size) {
+        CHECK_CONTAINS(detail::read_listing(text.substr(0, size), "k.cu", "").uncacheable, "no whole list");
+    }
 }

@@ -5,7 +5,7 @@ test('compiler-units',
                 dependencies: compiler_deps, kwargs: test_program),
      env: test_env, suite: 'compiler')
 
-nvrtc_sources = files('compile_test.cpp', 'staleness_test.cpp')
+nvrtc_sources = files('compile_test.cpp', 'old_entry_test.cpp', 'staleness_test.cpp')
 nvrtc_args = []
 nvrtc_needs = []
 if 'nvjitlink' in library_units
@@ -13,7 +13,7 @@ if 'nvjitlink' in library_units
 endif
 if system == 'posix'
   child = executable('compiler-child', 'child.cpp', dependencies: cushim_dep, kwargs: test_program)
-  nvrtc_sources += files('isolation_test.cpp', 'process_test.cpp')
+  nvrtc_sources += files('isolation_test.cpp', 'limits_test.cpp', 'process_test.cpp')
   nvrtc_args += [
     '-DCHILD_PATH="@0@"'.format(child.full_path()),
     '-DFAKE_PATH="@0@"'.format(fake_path),

@@ -241,6 +241,14 @@ TEST_CASE_FIXTURE(Processes, "a folder that cannot be used only turns caching of
     CHECK_FALSE(fs::exists(folder / "gone"));
 }
 
+TEST_CASE_FIXTURE(Processes, "a result is made and kept under a cap on memory") {
+    NEED_NVRTC();
+    // A sanitizer has by now reserved more address space than the cap.
+    SKIP_UNLESS(std::stoull(read_file("/proc/self/statm")) < 1ULL << 28U, "built with a sanitizer");
+    CHECK(child("1", "memory-limit") == "miss 1 libnvrtc.so");
+    CHECK(child("1", "memory-limit") == "hit 1");
+}
+
 TEST_CASE_FIXTURE(Processes, "a writer that is stuck holds up no hit, and no miss for long") {
     NEED_NVRTC();
     CHECK(build(answering("1")) == "miss 1");

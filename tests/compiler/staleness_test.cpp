@@ -2,7 +2,10 @@
 #include "sandbox.hpp"
 
 #include "compiler/cached_build.hpp"
-#include "compiler/survey.hpp"
+#include "compiler/header_search.hpp"
+
+#include <chrono>
+#include <thread>
 
 using namespace cushim;
 using namespace cushim::test;
@@ -84,6 +87,9 @@ TEST_CASE_FIXTURE(Project, "so are headers that macros name") {
     check_tracks("#define S(x) #x\n#define Q(x) S(x)\n#define P(a, b) a ## b.h\n#include Q(P(v, 2))", "first/v2.h");
     folder.write("first/choose.h", "#if 0\n#define H <no.h>\n#else\n#define H <late.h>\n#endif\n");
     check_tracks("#define G <choose.h>\n#include G\n#include H", "second/late.h");
+    check_tracks("#define S(...) #__VA_ARGS__\n#include S(any.h)", "first/any.h");
+    check_tracks("#define S(x) #x\n#define P(a) S(tune##a.h)\n#define X(a) P(a)\n#include X(__CUDA_ARCH__)",
+                 "second/tune800.h");
     options.options = {"-DH=<option.h>"};
     check_tracks("#include H", "first/option.h");
 }
@@ -122,7 +128,8 @@ TEST_CASE_FIXTURE(Project, "a header that is shadowed, uncovered or removed is a
 
 TEST_CASE_FIXTURE(Project, "a header that only __has_include looks for is tracked") {
     NEED_NVRTC();
-    for (const char* test : {"#if __has_include(<maybe.h>)", "#define H \"maybe.h\"\n#if __has_include ( H )",
+    for (const char* test : {"#if __has_include(<maybe.h>)", "#if 0\n#elif 0 || \\\n __has_include ( \"maybe.h\" )",
+                             "#define OK HAS(\"maybe.h\")\n#define HAS __has_include\n#if OK",
                              "#define HAS(x) __has_include(x)\n#define OK HAS(<maybe.h>)\n#if OK",
                              "#if defined(__has_include) && __has_include(\"maybe.h\")"}) {
         INFO(test);
@@ -134,6 +141,74 @@ TEST_CASE_FIXTURE(Project, "a header that only __has_include looks for is tracke
         CHECK(build(source) == "miss 2");
     }
 }
+
+TEST_CASE_FIXTURE(Project, "so is one that it looks for in code, or beside a header that uses the macro") {
+    NEED_NVRTC();
+    folder.write("second/lib/user.h", answering("1 + BESIDE + 2 * __has_include(<far/away.h>)"));
+    const std::string source = "#define BESIDE __has_include(\"near.h\")\n#include <lib/user.h>";
+    CHECK(build(source) == "miss 1");
+    CHECK(build(source) == "hit 1");
+    folder.write("second/lib/near.h", "");
+    CHECK(build(source) == "miss 2");
+    folder.write("first/far/away.h", "");
+    CHECK(build(source) == "miss 4");
+    fs::remove(folder / "second/lib/near.h");
+    CHECK(build(source) == "miss 3");
+}
+
+TEST_CASE_FIXTURE(Project, "a name without a suffix may mean a file with NVRTC's own") {
+    NEED_NVRTC();
+    check_tracks("#include <v>", "second/v.stdh");
+    const std::string source = "#include <v>\n" + answering("V");
+    int value = 2;
+    for (const char* shadow : {"second/v", "first/v.stdh", "first/v"}) {
+        define(shadow, ++value);
+        CHECK(build(source) == "miss " + std::to_string(value));
+    }
+}
+
+TEST_CASE_FIXTURE(Project, "a header that a macro names is shadowed from beside the file that includes it") {
+    NEED_NVRTC();
+    folder.write("second/lib/user.h", "#include H\n");
+    const std::string source = "#define H \"v.h\"\n#include <lib/user.h>\n" + answering("V");
+    define("second/v.h", 1);
+    fs::create_directories(folder / "second/lib/v.h");
+    CHECK(build(source) == "miss 1");
+    CHECK(build(source) == "hit 1");
+    fs::remove(folder / "second/lib/v.h");
+    define("second/lib/v.h", 2);
+    CHECK(build(source) == "miss 2");
+}
+
+#ifndef _WIN32
+TEST_CASE_FIXTURE(Project, "a link that moves is a miss, though the header behind it reads the same") {
+    NEED_NVRTC();
+    std::string header = "#undef V\n#include \"v.h\"\n";
+    std::string source = "#ifdef OLD\n#include <1/h.h>\n#endif\n#include <now/h.h>\n" + answering("V");
+    const char* again = "hit 1";
+    bool is_hard_link = true;
+    SUBCASE("a hard link") {}
+    SUBCASE("one that NVRTC has to be given") {
+        header.insert(0, "\xEF\xBB\xBF");
+        again = "miss 1";
+    }
+    SUBCASE("one that #pragma once skipped") {
+        header.insert(0, "#pragma once\n");
+        source = "#include <1/h.h>\n#define H <now/h.h>\n#include H\n" + answering("V");
+        is_hard_link = false;
+    }
+    define("first/1/v.h", 1);
+    define("first/2/v.h", 2);
+    fs::copy(folder.write("first/1/h.h", header), folder / "first/2/h.h",
+             is_hard_link ? fs::copy_options::create_hard_links : fs::copy_options::none);
+    fs::create_directory_symlink("1", folder / "first/now");
+    CHECK(build(source) == "miss 1");
+    CHECK(build(source) == again);
+    fs::remove(folder / "first/now");
+    fs::create_directory_symlink("2", folder / "first/now");
+    CHECK(build(source) == "miss 2");
+}
+#endif
 
 TEST_CASE_FIXTURE(Project, "a header that is rewritten as it was, or a new neighbour, is still a hit") {
     NEED_NVRTC();
@@ -181,11 +256,20 @@ TEST_CASE_FIXTURE(Project, "a result that cannot be vouched for is not kept") {
     folder.write("first/date.h", "__device__ char built[] = __DATE__;");
     check_never_kept("__device__ char built[] = __TIME__;");
     check_never_kept("#include <date.h>");
-    check_never_kept("#define S(...) #__VA_ARGS__\n#include S(v.h)");
+    check_never_kept("#define JOIN(a, b) a##b\n__device__ char built[] = JOIN(__DA, TE__);");
+    check_never_kept("#define H \"v.h\"\n#if __has_include(H)\n#endif");
+    check_never_kept("#define HAS(x) __has_include(x)\n#define DIR lib\n#if HAS(<DIR/v.h>)\n#endif");
     check_never_kept("#define H <__CUDA_ARCH__.h>\n#if __has_include(H)\n#endif");
     check_never_kept("#define HAS(x) __has_include(<x.h>)\n#if HAS(v)\n#endif");
     options.options = {"-DWHEN=__TIMESTAMP__"};
     check_never_kept("");
+    options.options = {"-Xcudafe=--incl_suffixes=h"};
+    check_never_kept("#include <v>");
+
+    options.options = {};
+    const std::string fixed = "__device__ char noon[] = \"12:00:00\"; // not __TIME__\n" + answering("1");
+    CHECK(build(fixed) == "miss 1");
+    CHECK(build(fixed) == "hit 1");
 }
 
 TEST_CASE_FIXTURE(Project, "a result is not kept if a header is edited during the compile") {
@@ -194,9 +278,9 @@ TEST_CASE_FIXTURE(Project, "a result is not kept if a header is edited during th
     const auto is_kept = [&](const std::function<void()>& meanwhile) {
         define("second/v.h", 1);
         const auto work = [&](const std::string& /*library*/) {
-            const detail::HeaderSurvey survey = detail::survey_headers(request, {});
+            const detail::HeaderSearch search{request, {}};
             meanwhile();
-            return detail::Built{{Binary{BinaryKind::ptx, 80, "code"}, survey.dependencies}};
+            return detail::Built{{Binary{BinaryKind::ptx, 80, "code"}, search.dependencies()}};
         };
         static_cast<void>(detail::build_cached({LibraryId::nvrtc, "test", "", [](auto&, const auto&) {}, work}));
         return clear_compile_cache() == 1;
@@ -208,4 +292,28 @@ TEST_CASE_FIXTURE(Project, "a result is not kept if a header is edited during th
         fs::rename(folder / "second/put-back.h", folder / "second/v.h");
     }));
     CHECK_FALSE(is_kept([&] { define("first/v.h", 1); }));
+}
+
+TEST_CASE_FIXTURE(Project, "a header that a macro names, replaced at any moment of a compile, leaves no stale entry") {
+    NEED_NVRTC();
+    const std::string source = "#define H <v.h>\n#include H\n" + answering("V");
+    define("first/v.h", 9);
+    const auto start = std::chrono::steady_clock::now();
+    CHECK(build(source) == "miss 9");
+    const auto duration = std::chrono::steady_clock::now() - start;
+    constexpr int steps = 6;
+    for (int step = 1; step <= steps; ++step) {
+        clear_compile_cache();
+        define("next.h", step);
+        std::thread editor{[&] {
+            std::this_thread::sleep_for(duration * step / (steps + 1));
+            // Windows refuses while the file is open.
+            for (std::error_code error; fs::rename(folder / "next.h", folder / "first/v.h", error), error;) {
+                std::this_thread::yield();
+            }
+        }};
+        static_cast<void>(error_of([&] { return compile(source, options); }));
+        editor.join();
+        CHECK(answer_of(compile(source, options)) == step);
+    }
 }

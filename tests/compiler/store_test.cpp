@@ -5,6 +5,13 @@
 #include "compiler/paths.hpp"
 #include "platform/storage.hpp"
 
+#include <functional>
+
+#ifndef _WIN32
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
+
 using namespace cushim;
 using namespace cushim::test;
 using detail::CacheStore;
@@ -84,6 +91,47 @@ TEST_CASE_FIXTURE(SmallStore, "only the cache's own files are ever deleted") {
     CHECK(compile_cache_info().entries == 0);
     for (const std::string& name : others) {
         CHECK(fs::exists(folder / name));
+    }
+}
+
+#ifndef _WIN32
+TEST_CASE_FIXTURE(SmallStore, "what stands in the place of the cache's own files is replaced") {
+    fill(0, 1);
+    const std::string outside = folder.write("outside", "mine");
+    for (const std::string& name : {std::string{"cache/cushim.usage"}, std::string{"cache/cushim.incoming"}, file(0)}) {
+        const std::string path = folder / name;
+        const std::vector<std::function<void()>> intruders{
+            [&] {
+                // Only root can give a file away. To others, one that they may not open is the same.
+                folder.write(name, "another user's");
+                REQUIRE((geteuid() == 0 ? chown(path.c_str(), 65534, 65534) : chmod(path.c_str(), 0)) == 0);
+            },
+            [&] { fs::create_symlink(outside, path); },
+            [&] { fs::create_directory(path); },
+            [&] { REQUIRE(mkfifo(path.c_str(), 0600) == 0); },
+        };
+        for (const auto& intrude : intruders) {
+            INFO(name);
+            fs::remove(path);
+            intrude();
+            CHECK(compile_cache_info().enabled);
+            CHECK(store.save(key(0), name).empty());
+            CHECK(store.load(key(0)) == name);
+        }
+    }
+    CHECK(read_file(outside) == "mine");
+}
+#endif
+
+TEST_CASE_FIXTURE(SmallStore, "what cannot be replaced without loss is reported") {
+    for (const std::string name : {"cushim.usage", "cushim.incoming"}) {
+        fill(0, 1);
+        fs::remove(folder / ("cache/" + name));
+        const std::string inside = folder.write("cache/" + name + "/inside", "mine");
+        CHECK_FALSE(store.save(key(1), "code").empty());
+        CHECK_FALSE(compile_cache_info().enabled);
+        CHECK_CONTAINS(compile_cache_info().note, name + " is a folder");
+        CHECK(fs::remove(inside));
     }
 }
 

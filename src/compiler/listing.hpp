@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Reads what NVRTC's front end writes for `-Xcudafe=--list=FILE`. NVRTC does not document it; 12.0 to 13.5 write it
+/// alike. Unlike the list of `--dependencies`, it shows each name that was looked for and where from, also when
+/// `#pragma once` then skipped the file. The first letter of a line tells what follows:
+///
+///     N  a line of source                         X  the line before, with its macros expanded
+///     S  a line that a conditional skipped        L  a position: L 1 "path" 1 enters a file, L 9 "path" 2 returns
+namespace cushim::detail {
+
+/// An `#include` or a `__has_include`.
+struct HeaderUse {
+    /// With its quotes or angle brackets.
+    std::string name{};
+    /// The path of the file that it is in. Empty in a macro's body, which any file may expand.
+    std::string from{};
+    /// Whether the search does not start at the first folder, as for `#include_next`.
+    bool next{};
+    bool is_test{};
+};
+
+struct Listing {
+    /// The headers that were opened, as NVRTC spells their paths.
+    std::vector<std::string> files{};
+    std::vector<HeaderUse> uses{};
+    /// Why these do not decide the result, or "".
+    std::string uncacheable{};
+};
+
+/// `definitions` holds the -D options as `#define` lines.
+[[nodiscard]] Listing read_listing(std::string_view text, const std::string& source_path, std::string_view definitions);
+
+} // namespace cushim::detail
