@@ -91,14 +91,14 @@ private:
         return std::find(testers_.begin(), testers_.end(), word) != testers_.end();
     }
 
-    /// Once it has passed through a macro, `<a/b.h>` is tokens, each of which may be replaced.
+    /// In a macro's body or arguments, `<a/b.h>` is tokens, each of which may be replaced.
     [[nodiscard]] bool may_expand(std::string_view name, const Line& line) const {
         bool found = false;
         for_each_line(name, [&](const Line& parts) {
             for (const std::string_view word : parts.tokens) {
                 const bool is_parameter = line.directive() == "define" && has_parameters(line) && is_word(word[0]) &&
                                           std::find(line.tokens.begin(), line.tokens.end(), word) != line.tokens.end();
-                const bool is_predefined = word.starts_with("__CUDA") || word.starts_with("__cp") ||
+                const bool is_predefined = word.starts_with("__CUDA") || word.starts_with("CUDA") || word.starts_with("__cp") ||
                                            (word.starts_with("__") && word.ends_with("__"));
                 found = found || word == "(" || constants_.contains(word) || is_predefined || is_parameter;
             }
@@ -110,13 +110,15 @@ private:
     void find_tests(const Line& line, const std::string& path) {
         const bool is_macro = line.directive() == "define";
         for (std::size_t at = is_macro ? 3 : 0; at < line.tokens.size(); ++at) {
+            if (line[at].starts_with("__has") && testers_[0].substr(0, testers_[0].size() - 1).starts_with(line[at])) {
+                listing_.uncacheable = concat("cannot tell whether ", line[at], " is pasted into __has_include");
+            }
             if (!is_tester(line[at]) || line[at - 1] == "defined" ||
                 (line[at - 1] == "(" && line[at - 2] == "defined")) {
                 continue;
             }
             const std::string_view operand = line[at + 1] == "(" && line[at + 3] == ")" ? line[at + 2] : "";
-            const bool is_direct = !is_macro && line[at].starts_with("__has_include");
-            if (is_header_name(operand) && (is_direct || !may_expand(operand, line))) {
+            if (is_header_name(operand) && !may_expand(operand, line)) {
                 // A wrapper may stand for either kind of test.
                 listing_.uses.push_back({std::string{operand}, path, line[at] != "__has_include", true});
             } else if (is_macro && passes_on(line, operand)) {
@@ -152,6 +154,17 @@ std::string_view after_hash(std::string_view line) {
     return line.starts_with('#') || line.starts_with("%:") ? trim(line.substr(line[0] == '#' ? 1 : 2)) : "";
 }
 
+/// NVRTC's built-in header is most of a small program's listing, and includes nothing.
+std::string_view after_builtin_header(std::string_view text) {
+    constexpr std::string_view entry = "\"__nv_nvrtc_builtin_header.h\" 1";
+    if (text.substr(0, text.find("\nN")).find(entry) == std::string_view::npos) {
+        return text;
+    }
+    // The preprocessor comes back to line 1 of the source, which the first line names too.
+    const std::size_t end = text.find(concat(text.substr(0, text.find_first_of("\r\n")), " 2"));
+    return end == std::string_view::npos ? text : text.substr(end);
+}
+
 } // namespace
 
 Listing read_listing(std::string_view text, const std::string& source_path, std::string_view definitions) {
@@ -164,6 +177,7 @@ Listing read_listing(std::string_view text, const std::string& source_path, std:
     std::set<std::string_view> written;
     std::set<std::string_view> expanded;
     find_clock_readings(definitions, written);
+    text = after_builtin_header(text);
 
     while (!text.empty()) {
         std::string_view line = text.substr(0, text.find('\n'));
@@ -176,16 +190,16 @@ Listing read_listing(std::string_view text, const std::string& source_path, std:
             append_joined(code, line);
             find_clock_readings(line, written);
         } else if (kind == 'S') {
-            const bool is_elif = line.find("elif") != std::string_view::npos && after_hash(line).starts_with("elif");
-            skipped_elif.resize(is_elif ? 0 : skipped_elif.size());
+            const bool is_elif = line.find("elif") != std::string_view::npos;
+            if (is_elif && skipped_elif.ends_with('\n')) {
+                skipped_elif.clear();
+            }
             if (is_elif || !skipped_elif.empty()) {
                 append_joined(skipped_elif, line);
             }
         } else if (kind == 'X') {
-            const std::string_view directive = after_hash(line);
-            if (directive.starts_with("elif")) {
-                code += std::exchange(skipped_elif, "");
-            } else if (directive.starts_with("include")) {
+            code += std::exchange(skipped_elif, "");
+            if (after_hash(line).starts_with("include")) {
                 append_joined(code, line);
             }
             find_clock_readings(line, expanded);

@@ -141,6 +141,12 @@ void read_option(OptionReader& reader, Request& request, Goal& target) {
         if (reader.is({"--device-debug", "-G", "--generate-line-info", "-lineinfo"})) {
             request.current_folder = absolute_path({});
         }
+        // The front end has include options of its own, which -Xcudafe passes on.
+        const std::string_view option = reader.option();
+        if ((option.find("incl") != std::string_view::npos && !option.ends_with("-no-source-include")) ||
+            option.find("=-I") != std::string_view::npos) {
+            request.uncacheable = concat("the option ", option, " changes how headers are found");
+        }
         if (reader.is({"--time", "-time", "--fdevice-time-trace", "-fdevice-time-trace", "--create-pch", "-create-pch",
                        "--use-pch", "-use-pch", "--pch", "-pch"})) {
             request.uncacheable = "the option " + std::string{reader.option()} + " reads or writes a file";

@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(Project, "a header that is shadowed, uncovered or removed is a
 
 TEST_CASE_FIXTURE(Project, "a header that only __has_include looks for is tracked") {
     NEED_NVRTC();
-    for (const char* test : {"#if __has_include(<maybe.h>)", "#if 0\n#elif 0 || \\\n __has_include ( \"maybe.h\" )",
+    for (const char* test : {"#if __has_include(<maybe.h>)", "#define HAS(...) __has_include(__VA_ARGS__)\n#if 0\n/* c */ #elif HAS(<maybe.h>)", "#if 0\n#elif 0 || \\\n __has_include ( \"maybe.h\" )",
                              "#define OK HAS(\"maybe.h\")\n#define HAS __has_include\n#if OK",
                              "#define HAS(x) __has_include(x)\n#define OK HAS(<maybe.h>)\n#if OK",
                              "#if defined(__has_include) && __has_include(\"maybe.h\")"}) {
@@ -257,6 +257,8 @@ TEST_CASE_FIXTURE(Project, "a result that cannot be vouched for is not kept") {
     check_never_kept("__device__ char built[] = __TIME__;");
     check_never_kept("#include <date.h>");
     check_never_kept("#define JOIN(a, b) a##b\n__device__ char built[] = JOIN(__DA, TE__);");
+    check_never_kept("#define JOIN(a, b) a##b\n#if JOIN(__has_, include)(<v.h>)\n#endif");
+    check_never_kept("#define SAME(x) x\n#define DIR lib\n#if SAME(__has_include(<DIR/v.h>))\n#endif");
     check_never_kept("#define H \"v.h\"\n#if __has_include(H)\n#endif");
     check_never_kept("#define HAS(x) __has_include(x)\n#define DIR lib\n#if HAS(<DIR/v.h>)\n#endif");
     check_never_kept("#define H <__CUDA_ARCH__.h>\n#if __has_include(H)\n#endif");
@@ -270,6 +272,17 @@ TEST_CASE_FIXTURE(Project, "a result that cannot be vouched for is not kept") {
     const std::string fixed = "__device__ char noon[] = \"12:00:00\"; // not __TIME__\n" + answering("1");
     CHECK(build(fixed) == "miss 1");
     CHECK(build(fixed) == "hit 1");
+}
+
+TEST_CASE_FIXTURE(Project, "nor is one for which NVRTC opened a file that no name leads to") {
+    define("first/v.h", 1);
+    define("second/v.h", 2);
+    const detail::Request request = detail::make_request("#include <v.h>", "", options);
+    detail::HeaderSearch search{request, {}};
+    CHECK_FALSE(search.follow({.files = {folder / "first/v.h"}}));
+    CHECK(search.uncacheable().empty());
+    search.follow({.files = {folder / "second/v.h"}});
+    CHECK(search.uncacheable() == "cannot tell how NVRTC found " + folder / "second/v.h");
 }
 
 TEST_CASE_FIXTURE(Project, "a result is not kept if a header is edited during the compile") {
