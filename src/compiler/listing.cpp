@@ -98,8 +98,8 @@ private:
             for (const std::string_view word : parts.tokens) {
                 const bool is_parameter = line.directive() == "define" && has_parameters(line) && is_word(word[0]) &&
                                           std::find(line.tokens.begin(), line.tokens.end(), word) != line.tokens.end();
-                const bool is_predefined = word.starts_with("__CUDA") || word.starts_with("CUDA") || word.starts_with("__cp") ||
-                                           (word.starts_with("__") && word.ends_with("__"));
+                const bool is_predefined = word.starts_with("__CUDA") || word.starts_with("CUDA") ||
+                                           word.starts_with("__cp") || (word.starts_with("__") && word.ends_with("__"));
                 found = found || word == "(" || constants_.contains(word) || is_predefined || is_parameter;
             }
         });

@@ -132,8 +132,13 @@ struct Pass {
 };
 
 Pass run_pass(const Request& request, const ProgramText& text, const std::vector<std::string>& options) {
-    const platform::ScratchFile file;
     Pass pass{Program{text, request.name_expressions}};
+    // A listing adds a twentieth to the time of a small compile.
+    if (!may_use_headers(request)) {
+        pass.result = pass.program.compile(options);
+        return pass;
+    }
+    const platform::ScratchFile file;
     std::string listed;
     if (!file.path().empty()) {
         std::vector<std::string> with_list = options;

@@ -219,6 +219,17 @@ Request make_request(std::string_view source, const std::string& path, const Com
     return request;
 }
 
+bool may_use_headers(const Request& request) {
+    const auto may_spell = [](std::string_view text) {
+        const std::initializer_list<std::string_view> signs{"incl", "##", "%:", "?\?", "\\"};
+        return std::any_of(signs.begin(), signs.end(),
+                           [&](std::string_view sign) { return text.find(sign) != std::string_view::npos; });
+    };
+    return may_spell(request.source) || !request.pre_includes.empty() ||
+           std::any_of(request.options.begin(), request.options.end(), may_spell) ||
+           std::any_of(request.name_expressions.begin(), request.name_expressions.end(), may_spell);
+}
+
 void describe(RecordWriter& key, const Request& request) {
     key.text(request.arch.name()).number(request.output);
     key.text(request.name).number(request.from_file).text(request.source);

@@ -44,6 +44,9 @@ struct Request {
 /// Writes all that decides the result, apart from the compiler and the files that it reads.
 void describe(RecordWriter& key, const Request& request);
 
+/// False only if nothing in the request could spell an include or a test for one, even in pieces.
+[[nodiscard]] bool may_use_headers(const Request& request);
+
 [[noreturn]] void reject_input(const std::string& reason);
 
 } // namespace cushim::detail

@@ -32,8 +32,9 @@ int print_library(dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
 
 bool prepare() {
     using namespace cushim;
-    if (trouble == "size-limit") {
-        const rlimit limit{100, 100};
+    if (trouble == "size-limit" || trouble == "no-listing") {
+        const rlim_t bytes = trouble == "size-limit" ? 100 : 100'000;
+        const rlimit limit{bytes, bytes};
         return setrlimit(RLIMIT_FSIZE, &limit) == 0;
     }
     if (trouble == "memory-limit") {

@@ -241,6 +241,17 @@ TEST_CASE_FIXTURE(Processes, "a folder that cannot be used only turns caching of
     CHECK_FALSE(fs::exists(folder / "gone"));
 }
 
+TEST_CASE_FIXTURE(Processes, "with no room for NVRTC's listing a program compiles, and is not kept") {
+    NEED_NVRTC();
+    variables["CUSHIM_LOG"] = "info";
+    const Finished end = start("1 + __has_include(<none.h>)", "no-listing");
+    CHECK(end.out == "miss 1 libnvrtc.so");
+    CHECK((!LOGGING || contains(end.err, "not kept: NVRTC gave no whole list")));
+    CHECK(compile_cache_info().entries == 0);
+    CHECK(child("1", "no-listing") == "miss 1 libnvrtc.so");
+    CHECK(child("1", "no-listing") == "hit 1");
+}
+
 TEST_CASE_FIXTURE(Processes, "a result is made and kept under a cap on memory") {
     NEED_NVRTC();
     // A sanitizer has by now reserved more address space than the cap.

@@ -128,7 +128,9 @@ TEST_CASE_FIXTURE(Project, "a header that is shadowed, uncovered or removed is a
 
 TEST_CASE_FIXTURE(Project, "a header that only __has_include looks for is tracked") {
     NEED_NVRTC();
-    for (const char* test : {"#if __has_include(<maybe.h>)", "#define HAS(...) __has_include(__VA_ARGS__)\n#if 0\n/* c */ #elif HAS(<maybe.h>)", "#if 0\n#elif 0 || \\\n __has_include ( \"maybe.h\" )",
+    for (const char* test : {"#if __has_include(<maybe.h>)",
+                             "#define HAS(...) __has_include(__VA_ARGS__)\n#if 0\n/* c */ #elif HAS(<maybe.h>)",
+                             "#if 0\n#elif 0 || \\\n __has_include ( \"maybe.h\" )",
                              "#define OK HAS(\"maybe.h\")\n#define HAS __has_include\n#if OK",
                              "#define HAS(x) __has_include(x)\n#define OK HAS(<maybe.h>)\n#if OK",
                              "#if defined(__has_include) && __has_include(\"maybe.h\")"}) {
