@@ -177,7 +177,8 @@ void HeaderSearch::check_listed_files(const Listing& listing) {
     }
 }
 
-std::string HeaderSearch::known_path(const std::string& listed) const {
+std::string HeaderSearch::known_path(const std::string& spelling) const {
+    std::string listed = as_text(as_path(spelling));
     const auto place = places_.find(listed);
     if (by_path_.contains(listed) || (place != places_.end() && place->second.text != nullptr)) {
         return listed;
@@ -185,7 +186,7 @@ std::string HeaderSearch::known_path(const std::string& listed) const {
     if (listed.starts_with("__nv_") || listed.ends_with('/') || listed.empty()) {
         return "";
     }
-    // NVRTC spells some paths its own way: a pre-include in the current folder, and any on Windows.
+    // NVRTC spells some paths its own way: a pre-include in the current folder, and short names on Windows.
     const platform::FileStamp stamp = platform::file_stamp(listed);
     const auto same = std::find_if(places_.begin(), places_.end(), [&](const auto& other) {
         return other.second.text != nullptr && other.second.dependency.stamp == stamp &&

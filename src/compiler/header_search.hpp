@@ -85,7 +85,8 @@ private:
     [[nodiscard]] const Text* alias_target(const std::string& name) const;
     [[nodiscard]] bool is_ambiguous(std::string_view quoted_name) const;
     [[nodiscard]] std::string as_given(const Text& text) const;
-    [[nodiscard]] std::string known_path(const std::string& listed) const;
+    /// The path under which a file of the listing was found here, or "".
+    [[nodiscard]] std::string known_path(const std::string& spelling) const;
 
     const Request& request_;
     std::span<const std::string> installed_dirs_;
