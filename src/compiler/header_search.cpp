@@ -48,9 +48,9 @@ std::string line_directive(std::string_view name) {
 /// NVRTC copes with CRLF and a missing final newline. It trips over a byte-order mark, and takes a lone CR for a blank.
 bool nvrtc_reads_alike(std::string_view bytes, std::string_view clean) {
     std::size_t at = 0;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
+    for (std::size_t i = 0; i < bytes.size(); ++i, ++at) {
         i += bytes[i] == '\r' && bytes.substr(i).starts_with("\r\n") ? 1U : 0U;
-        if (at == clean.size() || bytes[i] != clean[at++] || bytes[i] == '\r') {
+        if (at == clean.size() || bytes[i] != clean[at] || bytes[i] == '\r') {
             return false;
         }
     }
@@ -127,6 +127,7 @@ bool HeaderSearch::follow(const Listing& listing) {
     uncacheable_ = listing.uncacheable;
     misread_ = {};
     std::vector<HeaderUse> uses;
+    uses.reserve(request_.pre_includes.size() + listing.uses.size());
     for (const std::string& name : request_.pre_includes) {
         uses.push_back({'"' + name + '"', request_.current_folder + '/'});
     }
