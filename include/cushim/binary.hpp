@@ -53,7 +53,7 @@ struct BinaryDetails {
 /// Views and references that it returns live as long as any copy does. Moving one copies it, so it is never empty.
 class Binary {
 public:
-    /// Takes over `code`, which for PTX is the text without a terminating NUL. The code is not checked here.
+    /// Takes over `code`, which for PTX is the text without a terminating NUL. `Module::load` checks it.
     Binary(BinaryKind kind, Arch arch, std::string code, BinaryDetails details = {});
     Binary(const Binary&) noexcept = default;
     Binary& operator=(const Binary&) noexcept = default;

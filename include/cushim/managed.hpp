@@ -21,8 +21,8 @@ public:
     [[nodiscard]] T* data() const noexcept { return this->device_pointer(); }
     [[nodiscard]] T* begin() const noexcept { return data(); }
     [[nodiscard]] T* end() const noexcept { return data() + this->size(); }
-    /// Not checked.
-    T& operator[](std::size_t index) const noexcept { return data()[index]; }
+    /// Throws `Error` past the end.
+    T& operator[](std::size_t index) const { return data()[detail::checked_index(index, this->size())]; }
 
     /// Queues a move of the pages, so that they need not fault over one by one.
     void prefetch_async(const Device& to, const Stream& stream) const {

@@ -42,8 +42,8 @@ public:
     [[nodiscard]] bool empty() const noexcept { return span_.bytes == 0; }
     [[nodiscard]] T* begin() const noexcept { return data(); }
     [[nodiscard]] T* end() const noexcept { return data() + size(); }
-    /// Not checked.
-    T& operator[](std::size_t index) const noexcept { return data()[index]; }
+    /// Throws `Error` past the end.
+    T& operator[](std::size_t index) const { return data()[detail::checked_index(index, size())]; }
 
     /// `count` elements from `offset`, or all the rest. Throws `Error` unless they lie inside.
     [[nodiscard]] PinnedView view(std::size_t offset, std::size_t count) const {

@@ -41,11 +41,11 @@ void read_parameter_token(std::string_view previous, std::string_view token, Ker
         type.kind = ArgumentKind::buffer;
         parameter.name = "a pointer";
     } else if (token == ".f32" || token == ".f64") {
-        type = token == ".f32" ? type_of<float>() : type_of<double>();
         parameter.name = token == ".f32" ? "float" : "double";
+        type = type_named(parameter.name);
     } else if (bits != 0 && (token[1] == 'u' || token[1] == 's')) {
-        type = {ArgumentKind::scalar, ScalarType::none, bits / 8};
-        parameter.name = concat(bits == 64 ? "a pointer or an integer" : "an integer", " (", token, ")");
+        parameter.name = concat(bits == 64 ? "a pointer or an integer (.u" : "an integer (.u", bits, ")");
+        type = type_named(parameter.name);
     } else if (bits != 0) {
         // Compilers for the newest GPUs declare floats as bits too.
         type.size = bits / 8;

@@ -10,7 +10,7 @@ namespace cushim::detail {
 namespace {
 
 /// Device code has the host's sizes, and the host's sign for `char`.
-constexpr std::array<std::pair<std::string_view, ArgumentType>, 20> number_types{{
+constexpr std::array<std::pair<std::string_view, ArgumentType>, 24> number_types{{
     {"bool", type_of<bool>()},
     {"char", type_of<char>()},
     {"signed char", type_of<signed char>()},
@@ -31,6 +31,11 @@ constexpr std::array<std::pair<std::string_view, ArgumentType>, 20> number_types
     {"double", type_of<double>()},
     {"__half", {ArgumentKind::scalar, ScalarType::float16, 2}},
     {"__nv_bfloat16", {ArgumentKind::scalar, ScalarType::bfloat16, 2}},
+    // As read from PTX.
+    {"an integer (.u8)", {ArgumentKind::scalar, ScalarType::none, 1}},
+    {"an integer (.u16)", {ArgumentKind::scalar, ScalarType::none, 2}},
+    {"an integer (.u32)", {ArgumentKind::scalar, ScalarType::none, 4}},
+    {"a pointer or an integer (.u64)", {ArgumentKind::scalar, ScalarType::none, 8}},
 }};
 
 std::string_view without_qualifiers(std::string_view type) {
@@ -48,6 +53,15 @@ ArgumentType number_named(std::string_view type) {
     return found != number_types.end() ? found->second : ArgumentType{};
 }
 
+int precision(const ArgumentType& type) {
+    if (type.kind == ArgumentKind::structure) {
+        return 0;
+    }
+    return type.kind == ArgumentKind::scalar && type.scalar == ScalarType::none ? 1 : 2;
+}
+
+} // namespace
+
 ArgumentType type_named(std::string_view type) {
     type = without_qualifiers(type);
     if (!type.ends_with('*')) {
@@ -60,15 +74,6 @@ ArgumentType type_named(std::string_view type) {
     }
     return pointer;
 }
-
-int precision(const ArgumentType& type) {
-    if (type.kind == ArgumentKind::structure) {
-        return 0;
-    }
-    return type.kind == ArgumentKind::scalar && type.scalar == ScalarType::none ? 1 : 2;
-}
-
-} // namespace
 
 std::optional<Signature> parse_signature(std::string_view types) {
     Signature signature;

@@ -23,6 +23,9 @@ using Signature = std::vector<KernelParameter>;
 /// By symbol.
 using Signatures = std::unordered_map<std::string, Signature>;
 
+/// The type that a demangler spells so.
+[[nodiscard]] ArgumentType type_named(std::string_view type);
+
 /// Reads a list of types as a demangler writes it. None if its brackets do not pair up.
 [[nodiscard]] std::optional<Signature> parse_signature(std::string_view types);
 

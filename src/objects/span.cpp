@@ -42,6 +42,10 @@ std::size_t byte_count(std::size_t count, std::size_t element_size, const char* 
     return count * element_size;
 }
 
+void reject_index(std::size_t index, std::size_t size) {
+    reject("Buffer::operator[]", "index ", index, " is past the end of ", size, " elements");
+}
+
 const Context& context_of(const Owner& owner, const char* type) {
     return state_as(owner, type).user_context();
 }

@@ -44,6 +44,15 @@ struct Access {
 /// `count * element_size`. Throws `Error` in the name of `call` if that overflows.
 [[nodiscard]] std::size_t byte_count(std::size_t count, std::size_t element_size, const char* call);
 
+[[noreturn]] void reject_index(std::size_t index, std::size_t size);
+
+[[nodiscard]] inline std::size_t checked_index(std::size_t index, std::size_t size) {
+    if (index >= size) [[unlikely]] {
+        reject_index(index, size);
+    }
+    return index;
+}
+
 /// Bytes of device or page-locked memory, and a share of the allocation that they lie in.
 struct Span {
     Owner owner{};
