@@ -17,6 +17,7 @@ cushim_sources += files(
   'old_entry.cpp',
   'paths.cpp',
   'request.cpp',
+  'signatures.cpp',
   'source_file.cpp',
   'tokens.cpp',
   '../platform/storage.cpp',

@@ -5,10 +5,11 @@
 #include "compiler/c_calls.hpp"
 #include "compiler/header_search.hpp"
 #include "compiler/installed_headers.hpp"
+#include "compiler/signatures.hpp"
+#include "compiler/source_file.hpp"
 #include "loader/text.hpp"
 #include "platform/isolation.hpp"
 #include "platform/scratch_file.hpp"
-#include "platform/storage.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -19,19 +20,23 @@ namespace {
 
 class Program {
 public:
-    Program(const ProgramText& text, std::span<const std::string> name_expressions) {
+    Program(const ProgramText& text, std::span<const std::string> name_expressions,
+            std::span<const std::string> questions) {
         std::vector<const char*> names;
         std::vector<const char*> texts;
         for (const Header& header : text.headers) {
             names.push_back(header.name.c_str());
             texts.push_back(header.text.c_str());
         }
+        const std::string source = concat(text.source, questions.empty() ? "" : question_declarations());
         nvrtcProgram made{};
-        call<&api::nvrtcCreateProgram>(&made, text.source.c_str(), text.path.c_str(), static_cast<int>(names.size()),
+        call<&api::nvrtcCreateProgram>(&made, source.c_str(), text.path.c_str(), static_cast<int>(names.size()),
                                        texts.data(), names.data());
         handle_.reset(made);
-        for (const std::string& expression : name_expressions) {
-            call<&api::nvrtcAddNameExpression>(get(), expression.c_str());
+        for (const auto expressions : {name_expressions, questions}) {
+            for (const std::string& expression : expressions) {
+                call<&api::nvrtcAddNameExpression>(get(), expression.c_str());
+            }
         }
     }
 
@@ -52,6 +57,16 @@ public:
             log.erase(at, folder.size());
         }
         return log;
+    }
+
+    [[nodiscard]] std::vector<std::string> lowered(std::span<const std::string> expressions) const {
+        std::vector<std::string> symbols;
+        for (const std::string& expression : expressions) {
+            const char* symbol = nullptr;
+            call<&api::nvrtcGetLoweredName>(get(), expression.c_str(), &symbol);
+            symbols.emplace_back(symbol);
+        }
+        return symbols;
     }
 
     [[nodiscard]] std::string code(BinaryKind kind) const {
@@ -117,13 +132,6 @@ std::vector<std::string> nvrtc_options(const Request& request, const Target& tar
     return options;
 }
 
-/// What NVRTC has written to the file. Empty if that is nothing, or more than is worth reading.
-std::string contents_of(const platform::ScratchFile& file) {
-    return platform::OpenFile{file.path(), platform::OpenFile::Mode::read}
-        .read_all(std::uint64_t{512} << 20U)
-        .value_or("");
-}
-
 /// One run of NVRTC.
 struct Pass {
     Program program;
@@ -131,8 +139,9 @@ struct Pass {
     Listing listing{};
 };
 
-Pass run_pass(const Request& request, const ProgramText& text, const std::vector<std::string>& options) {
-    Pass pass{Program{text, request.name_expressions}};
+Pass run_pass(const Request& request, const ProgramText& text, const std::vector<std::string>& options,
+              std::span<const std::string> questions = {}) {
+    Pass pass{Program{text, request.name_expressions, questions}};
     // A listing adds a twentieth to the time of a small compile.
     if (!may_use_headers(request)) {
         pass.result = pass.program.compile(options);
@@ -150,7 +159,7 @@ Pass run_pass(const Request& request, const ProgramText& text, const std::vector
     if (file.path().empty() || (pass.result != NVRTC_SUCCESS &&
                                 (listed.empty() || pass.program.log().find("listing file") != std::string::npos))) {
         listed.clear();
-        pass.program = Program{text, request.name_expressions};
+        pass.program = Program{text, request.name_expressions, questions};
         pass.result = pass.program.compile(options);
     }
     pass.listing = read_listing(listed, text.path, request.definitions);
@@ -169,6 +178,32 @@ void expand_header_names(const Request& request, HeaderSearch& search, const std
                                {"-Xcudafe=--dependencies", "-Xcudafe=--output=" + output.path()});
         search.follow(run_pass(request, search.program(), only_preprocess).listing);
     }
+}
+
+/// The signatures of the program that was compiled with `questions`. `options` make PTX of it.
+std::vector<KernelSignature> find_signatures(const Request& request, const ProgramText& text, const Program& compiled,
+                                             std::span<const std::string> questions, std::vector<std::string> options) {
+    std::string ptx;
+    if (request.output == BinaryKind::lto_ir) {
+        // LTO IR cannot be read, and comes without PTX.
+        options.emplace_back("-rdc=true");
+        const Program again{text, request.name_expressions, {}};
+        ptx = again.compile(options) == NVRTC_SUCCESS ? again.code(BinaryKind::ptx) : "";
+    } else {
+        ptx = compiled.code(BinaryKind::ptx);
+    }
+    const AskAgain ask = [&](auto further_questions, auto more) {
+        std::vector<std::string> all = options;
+        all.insert(all.end(), more.begin(), more.end());
+        const Program asked{text, request.name_expressions, further_questions};
+        const bool answered = asked.compile(all) == NVRTC_SUCCESS;
+        return Answers{answered ? asked.lowered(further_questions) : std::vector<std::string>{}, asked.log()};
+    };
+    const bool were_dropped = questions.empty() && !request.name_expressions.empty();
+    std::vector<KernelSignature> signatures = read_answers(
+        were_dropped ? ask(questions_about(request.name_expressions), {}).symbols : compiled.lowered(questions));
+    complete_signatures(signatures, ptx, ask);
+    return signatures;
 }
 
 } // namespace
@@ -216,9 +251,19 @@ Built run_nvrtc(const Request& request, const std::string& library, std::span<co
     const Target target = choose_target({request.arch, request.output}, compiler);
     const std::vector<std::string> options = nvrtc_options(request, target, compiler, installed_dirs);
     HeaderSearch search{request, installed_dirs};
+    // OptiX launches its programs itself.
+    const bool has_kernels = target.kind != BinaryKind::optix_ir;
+    std::vector<std::string> questions =
+        has_kernels ? questions_about(likely_kernels(request)) : std::vector<std::string>{};
     const auto compile = [&] {
         expand_header_names(request, search, options);
-        return run_pass(request, search.program(), options);
+        Pass pass = run_pass(request, search.program(), options, questions);
+        // A wrong guess at a kernel's name must neither fail the compile nor show in its log.
+        if (!questions.empty() && (pass.result != NVRTC_SUCCESS || mentions_questions(pass.program.log()))) {
+            questions.clear();
+            pass = run_pass(request, search.program(), options);
+        }
+        return pass;
     };
     Pass pass = compile();
     while (search.follow(pass.listing)) {
@@ -242,10 +287,13 @@ Built run_nvrtc(const Request& request, const std::string& library, std::span<co
         throw CompileError{Error{result, "nvrtcCompileProgram", reason}, std::move(details.log)};
     }
 
-    for (const std::string& expression : request.name_expressions) {
-        const char* symbol = nullptr;
-        call<&api::nvrtcGetLoweredName>(program.get(), expression.c_str(), &symbol);
-        details.lowered_names.push_back({expression, symbol});
+    for (std::string& symbol : program.lowered(request.name_expressions)) {
+        details.lowered_names.push_back({request.name_expressions[details.lowered_names.size()], std::move(symbol)});
+    }
+    if (has_kernels) {
+        details.signatures =
+            find_signatures(request, search.program(), program, questions,
+                            nvrtc_options(request, {target.arch, BinaryKind::ptx}, compiler, installed_dirs));
     }
     const Binary binary{target.kind, target.arch, program.code(target.kind), std::move(details)};
     return {{binary, search.dependencies()}, search.uncacheable()};

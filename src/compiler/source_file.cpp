@@ -24,4 +24,10 @@ bool lacks_suffix(std::string_view path) {
     return platform::file_name_of(path).find('.') == std::string_view::npos;
 }
 
+std::string contents_of(const platform::ScratchFile& file) {
+    return platform::OpenFile{file.path(), platform::OpenFile::Mode::read}
+        .read_all(std::uint64_t{512} << 20U)
+        .value_or("");
+}
+
 } // namespace cushim::detail

@@ -27,7 +27,9 @@ std::string_view next_token(std::string_view& text) {
 std::size_t decimal(std::string_view digits) {
     std::size_t value = 0;
     const char* end = digits.data() + digits.size();
-    return !digits.starts_with('0') && std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+    return !digits.starts_with('0') && std::from_chars(digits.data(), digits.data() + digits.size(), value).ptr == end
+               ? value
+               : 0;
 }
 
 /// Adds to the parameter what one token of its declaration tells. `previous` is the token before.

@@ -5,7 +5,7 @@ test('compiler-units',
                 dependencies: compiler_deps, kwargs: test_program),
      env: test_env, suite: 'compiler')
 
-nvrtc_sources = files('compile_test.cpp', 'old_entry_test.cpp', 'staleness_test.cpp')
+nvrtc_sources = files('compile_test.cpp', 'old_entry_test.cpp', 'signature_test.cpp', 'staleness_test.cpp')
 nvrtc_args = []
 nvrtc_needs = []
 if 'nvjitlink' in library_units

@@ -329,9 +329,9 @@ TEST_CASE("bad launches and modules name their cause" * doctest::test_suite("uns
     NEED_GPU();
     const Gpu gpu;
     const Buffer<float> x{gpu.context, 4};
-    if (gpu.module.function("saxpy").parameter_sizes()) {
-        CHECK_ERROR(gpu.module.launch("saxpy", {}, gpu.stream, 1.F, x, x, x, 4), "argument 4", "8 bytes", "size_t");
-        CHECK_ERROR(gpu.module.kernel<float>("saxpy"), "takes 5 arguments");
+    CHECK_ERROR(gpu.module.launch("saxpy", {}, gpu.stream, 1.F, x, x, x, 4), "argument 4", "8 bytes", "size_t");
+    CHECK_ERROR(gpu.module.kernel<float>("saxpy"), "takes 5 arguments");
+    if (attempt([&] { return gpu.module.kernel_names(); })) {
         CHECK_ERROR(gpu.module.function("saxby"), "saxby", "saxpy", "scale<float>");
     }
     CHECK_ERROR(gpu.module.global("nothing"), "no variable named");

@@ -45,8 +45,6 @@ TEST_CASE_FIXTURE(WithRig, "views and copies stay inside their memory") {
     driver.clear_records();
     CHECK_ERROR(data.view(5), "offset 5", "past the end of 4");
     CHECK_ERROR(data.view(2, 3), "past the end");
-    CHECK_ERROR((PinnedBuffer<int>{context, 3}.view(1)[2]), "index 2", "past the end of 2");
-    CHECK_ERROR((ManagedBuffer<int>{context, 3}[3]), "index 3", "past the end of 3");
     CHECK_ERROR(data.view(2, most), "past the end");
     CHECK_ERROR(data.view(1, 2).as<std::int64_t>(), "not aligned");
     CHECK_ERROR(data.view(0, 3).as<std::int64_t>(), "whole number");
@@ -125,6 +123,11 @@ TEST_CASE_FIXTURE(WithRig, "a launch reaches the driver as written") {
     CHECK(launches[0].shared_bytes == 100'000);
     CHECK(launches[1].cluster.x == 2);
     CHECK(launches[1].cooperative);
+}
+
+TEST_CASE_FIXTURE(WithRig, "an index stays inside its buffer") {
+    CHECK_ERROR((PinnedBuffer<int>{context, 3}.view(1)[2]), "index 2", "past the end of 2");
+    CHECK_ERROR((ManagedBuffer<int>{context, 3}[3]), "index 3", "past the end of 3");
 }
 
 TEST_CASE_FIXTURE(WithRig, "a launch that cannot run is refused") {

@@ -88,7 +88,7 @@ constexpr bool keeps_value([[maybe_unused]] From value) noexcept {
         const auto rounded = static_cast<To>(value);
         return keeps_value<From>(rounded) && static_cast<From>(rounded) == value;
     } else {
-        const auto converted = static_cast<To>(value);
+        const auto converted = static_cast<To>(value); // NOLINT(bugprone-signed-char-misuse): it is a number
         return static_cast<From>(converted) == value && is_below_zero(converted) == is_below_zero(value);
     }
 }
