@@ -80,7 +80,7 @@ public:
     Execution() noexcept;
 
     /// `module` is a file's path, or a bare name in the current folder. Unless it ends in .cubin, .fatbin or .ptx,
-    /// those extensions are tried in that order, and then the name as it is.
+    /// the newest file with one of those extensions is loaded, or with none the name as it is.
     Execution(const Context& context, const std::filesystem::path& module, std::string_view function);
     /// The same on the device's primary context.
     Execution(const Device& device, const std::filesystem::path& module, std::string_view function);

@@ -17,7 +17,8 @@ std::string in_quotes(std::string_view text) {
     return concat("\"", detail::printable(text), "\"");
 }
 
-/// The extensions come first because a program is often named like its module.
+/// The newest file with an extension wins. The name as it is comes last, because a program is often named like its
+/// module.
 std::filesystem::path find_module(const std::filesystem::path& module) {
     constexpr std::array<std::string_view, 3> extensions{".cubin", ".fatbin", ".ptx"};
     const std::u8string utf8 = module.u8string();
@@ -35,10 +36,19 @@ std::filesystem::path find_module(const std::filesystem::path& module) {
     if (std::any_of(extensions.begin(), extensions.end(), [&](auto ending) { return lowered.ends_with(ending); })) {
         return as_path(path);
     }
+    std::filesystem::path newest;
+    auto newest_time = std::filesystem::file_time_type::min();
     for (const std::string_view extension : extensions) {
-        if (exists(concat(path, extension))) {
-            return as_path(concat(path, extension));
+        const std::string file = concat(path, extension);
+        std::error_code unknown; // gives the earliest time, and loading the file says what is wrong with it
+        const auto time = std::filesystem::last_write_time(as_path(file), unknown);
+        if (exists(file) && (newest.empty() || time > newest_time)) {
+            newest = as_path(file);
+            newest_time = time;
         }
+    }
+    if (!newest.empty()) {
+        return newest;
     }
     if (!exists(path)) {
         detail::fail(CUDA_ERROR_FILE_NOT_FOUND, "cushim::Execution", "there is no module file ", in_quotes(path),

@@ -63,6 +63,24 @@ TEST_CASE("a module is found by its path or its bare name") {
     CHECK_ERROR(Execution(device, "plain", "scale"), "plain.cubin", "empty");
 }
 
+TEST_CASE("the newest file of a module is the one that is loaded") {
+    NEED_GPU();
+    const TempFolder folder;
+    const std::array files{folder.write("k.cubin", idle_ptx), folder.write("k.fatbin", idle_ptx),
+                           folder.write("k.ptx", idle_ptx)};
+    const auto then = fs::last_write_time(files[0]) - std::chrono::hours{48};
+    const auto loaded = [&] { return Execution{Device{0}, folder / "k", "scale"}.module_path(); };
+    for (const std::string& file : files) {
+        fs::last_write_time(file, then);
+    }
+    CHECK(fs::equivalent(loaded(), files[0]));
+    for (const std::string& file : files) {
+        fs::last_write_time(file, then + std::chrono::hours{1});
+        CHECK(fs::equivalent(loaded(), file));
+        fs::last_write_time(file, then);
+    }
+}
+
 TEST_CASE("an unknown function is refused by name" * doctest::test_suite("provoked")) {
     NEED_GPU();
     CHECK_ERROR(Execution(Module::load(0, idle_ptx), "scales"), "scales");
