@@ -92,7 +92,7 @@ public:
         return host;
     }
 
-    /// Sets every element. One pass does it if the value repeats every 8, 16 or 32 bits, as any zero does.
+    /// Sets every element. Any value takes about as long as a memset.
     void fill(const value_type& value, const Stream& stream) const {
         detail::fill(target(), std::addressof(value), sizeof(T), stream, Until::done);
     }

@@ -127,7 +127,8 @@ class GraphExec {
 public:
     GraphExec() noexcept = default;
 
-    /// Wraps someone else's, and never destroys it.
+    /// Wraps someone else's, and never destroys it. The driver does not tell its cluster sizes, so `update` takes it to
+    /// have no clusters.
     [[nodiscard]] static GraphExec borrow(const Context& context, CUgraphExec handle, KeepAlive keep_alive = {});
 
     /// Null if default-constructed or moved from.
@@ -138,8 +139,8 @@ public:
     /// Queues the work. As with a leased kernel, everything may be dropped or updated while it runs.
     Launch launch(const Stream& stream) const;
 
-    /// Takes the parameters of `graph`, which must have the same shape, for later launches. Otherwise it throws
-    /// `Error`, saying what differs, and stays as it was.
+    /// Takes the parameters of `graph` for later launches. If that has another shape, other cluster sizes or other
+    /// cooperative nodes, it throws `Error`, saying what differs, and stays as it was.
     void update(const Graph& graph);
 
 private:

@@ -42,11 +42,27 @@ void check_context(const Block& block, const StreamState& stream, const char* ca
     }
 }
 
+std::size_t pitch_of(const ArrayBox& /*box*/) noexcept {
+    return 0;
+}
+std::size_t pitch_of(const Block& block) noexcept {
+    return block.layout.pitch;
+}
+
 ArrayBox row_of(const ArrayBox& box, std::size_t y, std::size_t z) {
     return box.part({0, y, z}, {box.extent.width});
 }
 Block row_of(const Block& block, std::size_t y, std::size_t z) {
     return as_block({block.span.owner, row_address(block, y, z), block.row_bytes()}, block.side, block.element_size);
+}
+
+/// For a layered 1D array, the driver steps through device memory by the pitch and ignores the slice height. So slices
+/// of one row are described as rows.
+Block with_slices_as_rows(Block block) noexcept {
+    if (block.extent.height == 1 && block.extent.depth > 1) {
+        block.layout = {block.layout.pitch * block.layout.slice_height, 1};
+    }
+    return block;
 }
 
 template <class To, class From>
@@ -60,10 +76,42 @@ CUresult queue_box(const To& to, const From& from, CUstream stream) noexcept {
     return api::cuMemcpy3DAsync(&copy, stream);
 }
 
+/// Calls `queue` with the two sides, or with a stand-in for host memory that the driver would refuse.
+template <class To, class From, class Queue>
+void with_sides(const To& to, const From& from, CUstream stream, const Queue& queue) {
+    if constexpr (std::is_same_v<From, Block>) {
+        if (!from.span.owner) {
+            return queue_host_rows(from, true, stream, [&](const Block& host) { queue(to, host); });
+        }
+    } else if constexpr (std::is_same_v<To, Block>) {
+        if (!to.span.owner) {
+            return queue_host_rows(to, false, stream, [&](const Block& host) { queue(host, from); });
+        }
+    }
+    queue(to, from);
+}
+
 /// `pitch` is that of the side that is no array. The driver may refuse any that cuMemAllocPitch did not choose.
 template <class To, class From>
-void copy_box(const To& to, const From& from, std::size_t pitch, const Stream& stream, Until until, const char* call) {
+void queue_array_copy(const To& to, const From& from, std::size_t pitch, const StreamState& on) {
     constexpr const char* symbol = "cuMemcpy3DAsync_v2";
+    const CUresult result =
+        pitch <= on.context().limits.pitch ? queue_box(to, from, on.handle) : CUDA_ERROR_INVALID_VALUE;
+    if (result != CUDA_ERROR_INVALID_VALUE || pitch == 0) {
+        check(result, symbol);
+        return;
+    }
+    for (std::size_t z = 0; z < to.extent.depth; ++z) {
+        for (std::size_t y = 0; y < to.extent.height; ++y) {
+            with_sides(row_of(to, y, z), row_of(from, y, z), on.handle, [&](const To& target, const From& source) {
+                check(queue_box(target, source, on.handle), symbol);
+            });
+        }
+    }
+}
+
+template <class To, class From>
+void copy_box(const To& to, const From& from, const Stream& stream, Until until, const char* call) {
     StreamState& on = state_of(stream);
     check_same_extent(to.extent, from.extent, call);
     check_context(to, on, call);
@@ -74,17 +122,9 @@ void copy_box(const To& to, const From& from, std::size_t pitch, const Stream& s
         if (resource_of(from) == nullptr) {
             wait_for_writers(on.handle);
         }
-        const CUresult result =
-            pitch <= on.context().limits.pitch ? queue_box(to, from, on.handle) : CUDA_ERROR_INVALID_VALUE;
-        if (result == CUDA_ERROR_INVALID_VALUE && pitch != 0) {
-            for (std::size_t z = 0; z < to.extent.depth; ++z) {
-                for (std::size_t y = 0; y < to.extent.height; ++y) {
-                    check(queue_box(row_of(to, y, z), row_of(from, y, z), on.handle), symbol);
-                }
-            }
-        } else {
-            check(result, symbol);
-        }
+        with_sides(to, from, on.handle, [&](const To& target, const From& source) {
+            queue_array_copy(target, source, std::max(pitch_of(target), pitch_of(source)), on);
+        });
     }
     scope.finish();
 }
@@ -100,18 +140,18 @@ bool boxes_overlap(const ArrayBox& a, const ArrayBox& b) noexcept {
 } // namespace
 
 void copy(const ArrayBox& to, const Block& from, const Stream& stream, Until until) {
-    copy_box(to, from, from.layout.pitch, stream, until, "Array::copy_from");
+    copy_box(to, with_slices_as_rows(from), stream, until, "Array::copy_from");
 }
 
 void copy(const Block& to, const ArrayBox& from, const Stream& stream, Until until) {
-    copy_box(to, from, to.layout.pitch, stream, until, "Array::copy_to");
+    copy_box(with_slices_as_rows(to), from, stream, until, "Array::copy_to");
 }
 
 void copy(const ArrayBox& to, const ArrayBox& from, const Stream& stream, Until until) {
     if (boxes_overlap(to, from)) {
         reject("Array::copy_from", "the source and the destination overlap");
     }
-    copy_box(to, from, 0, stream, until, "Array::copy_from");
+    copy_box(to, from, stream, until, "Array::copy_from");
 }
 
 } // namespace cushim::detail

@@ -1,9 +1,8 @@
-// Copies and fills of pitched memory, in the terms that streams and graphs share.
+// Copies of pitched memory, in the terms that streams and graphs share.
 #pragma once
 
 #include <cushim/detail/memory.hpp>
 
-#include <functional>
 #include <string>
 
 namespace cushim::detail {
@@ -40,10 +39,6 @@ void check_copy(const Block& to, const Block& from, const char* call);
 void set_source(CUDA_MEMCPY3D& copy, const Block& from) noexcept;
 void set_destination(CUDA_MEMCPY3D& copy, const Block& to) noexcept;
 [[nodiscard]] CUDA_MEMCPY3D describe_copy(const Block& to, const Block& from) noexcept;
-
-/// The driver fills only with words of up to 32 bits. This breaks any fill into steps that it has, to be run in order.
-void plan_fill(const Block& to, const void* value, const std::function<void(const CUDA_MEMSET_NODE_PARAMS&)>& set,
-               const std::function<void(const Block& to, const Block& from)>& copy);
 
 class StreamState;
 

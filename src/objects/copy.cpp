@@ -37,16 +37,15 @@ bool is_peer_copy(const Block& to, const Block& from, const StreamState& stream)
 }
 
 /// Copies `bytes` that start in row `y` of slice `z`.
-void queue_run(const Block& to, const Block& from, std::size_t y, std::size_t z, std::size_t bytes,
-               const StreamState& on) {
-    CUstream stream = on.handle;
+void queue_run(const Block& to, const Block& from, std::size_t y, std::size_t z, std::size_t bytes, bool peer,
+               CUstream stream) {
     const std::uint64_t target = row_address(to, y, z);
     const std::uint64_t source = row_address(from, y, z);
-    if (from.side == Side::host) {
-        call<&api::cuMemcpyHtoDAsync>(target, host_pointer(source), bytes, stream);
-    } else if (to.side == Side::host) {
-        call<&api::cuMemcpyDtoHAsync>(host_pointer(target), source, bytes, stream);
-    } else if (is_peer_copy(to, from, on)) {
+    if (from.side == Side::host || to.side == Side::host) {
+        const bool upload = from.side == Side::host;
+        auto* const host = static_cast<std::byte*>(host_pointer(upload ? source : target));
+        queue_divided({upload, host, upload ? target : source, bytes, stream});
+    } else if (peer) {
         call<&api::cuMemcpyPeerAsync>(target, to.span.owner->context().handle, source,
                                       from.span.owner->context().handle, bytes, stream);
     } else {
@@ -72,8 +71,7 @@ Copy same_plane(const CUDA_MEMCPY3D& volume) noexcept {
 }
 
 /// False if the driver refuses the pitches, which it may do for any that cuMemAllocPitch did not choose.
-bool queue_strided(const Block& to, const Block& from, const StreamState& on) {
-    CUstream stream = on.handle;
+bool queue_strided(const Block& to, const Block& from, bool peer, CUstream stream) {
     const auto accepted = [](CUresult result, const char* symbol) {
         if (result != CUDA_ERROR_INVALID_VALUE) {
             check(result, symbol);
@@ -81,14 +79,14 @@ bool queue_strided(const Block& to, const Block& from, const StreamState& on) {
         return result == CUDA_SUCCESS;
     };
     const CUDA_MEMCPY3D volume = describe_copy(to, from);
-    if (is_peer_copy(to, from, on)) {
-        auto peer = same_plane<CUDA_MEMCPY3D_PEER>(volume);
-        peer.srcContext = from.span.owner->context().handle;
-        peer.srcHeight = volume.srcHeight;
-        peer.dstContext = to.span.owner->context().handle;
-        peer.dstHeight = volume.dstHeight;
-        peer.Depth = volume.Depth;
-        return accepted(api::cuMemcpy3DPeerAsync(&peer, stream), "cuMemcpy3DPeerAsync");
+    if (peer) {
+        auto across = same_plane<CUDA_MEMCPY3D_PEER>(volume);
+        across.srcContext = from.span.owner->context().handle;
+        across.srcHeight = volume.srcHeight;
+        across.dstContext = to.span.owner->context().handle;
+        across.dstHeight = volume.dstHeight;
+        across.Depth = volume.Depth;
+        return accepted(api::cuMemcpy3DPeerAsync(&across, stream), "cuMemcpy3DPeerAsync");
     }
     if (volume.Depth > 1) {
         return accepted(api::cuMemcpy3DAsync(&volume, stream), "cuMemcpy3DAsync_v2");
@@ -147,17 +145,18 @@ CUDA_MEMCPY3D describe_copy(const Block& to, const Block& from) noexcept {
 }
 
 void queue_copy(const Block& to, const Block& from, const StreamState& stream) {
+    const bool peer = is_peer_copy(to, from, stream);
     if (is_packed(to) && is_packed(from)) {
-        queue_run(to, from, 0, 0, to.span.bytes, stream);
+        queue_run(to, from, 0, 0, to.span.bytes, peer, stream.handle);
         return;
     }
     const bool in_range = std::max(to.layout.pitch, from.layout.pitch) <= stream.context().limits.pitch;
-    if (in_range && queue_strided(to, from, stream)) {
+    if (in_range && queue_strided(to, from, peer, stream.handle)) {
         return;
     }
     for (std::size_t z = 0; z < to.extent.depth; ++z) {
         for (std::size_t y = 0; y < to.extent.height; ++y) {
-            queue_run(to, from, y, z, to.row_bytes(), stream);
+            queue_run(to, from, y, z, to.row_bytes(), peer, stream.handle);
         }
     }
 }
@@ -174,10 +173,12 @@ void copy(const Block& to, const Block& from, const Stream& stream, Until until)
             copy_to_device(to.span.address, host_pointer(from.span.address), to.span.bytes, on);
         } else if (one_run && !to.span.owner) {
             copy_to_host(host_pointer(to.span.address), from.span.address, to.span.bytes, on);
+        } else if (!from.span.owner) {
+            wait_for_writers(on.handle);
+            queue_host_rows(from, true, on.handle, [&](const Block& host) { queue_copy(to, host, on); });
+        } else if (!to.span.owner) {
+            queue_host_rows(to, false, on.handle, [&](const Block& host) { queue_copy(host, from, on); });
         } else {
-            if (!from.span.owner) {
-                wait_for_writers(on.handle);
-            }
             queue_copy(to, from, on);
         }
     }

@@ -1,12 +1,13 @@
 // Building a graph: node by node, or by capturing a stream.
 #include "objects/block.hpp"
 #include "objects/borrow.hpp"
+#include "objects/fill.hpp"
 #include "objects/graph_state.hpp"
 #include "objects/launch.hpp"
 #include "objects/reject.hpp"
 #include "objects/stream_state.hpp"
 
-#include <algorithm>
+#include <unordered_set>
 
 namespace cushim {
 namespace detail {
@@ -25,10 +26,11 @@ CUgraphNode handle_in(const GraphState& graph, const GraphNode& node, const char
 class Addition {
 public:
     Addition(GraphState& graph, const Graph::Nodes& after, std::vector<Hold> held, const char* call)
-        : graph_{graph}, scope_{graph.context()}, use_{{.held = std::move(held)}}, lock_{graph.mutex} {
+        : graph_{graph}, scope_{graph.context()}, held_{std::move(held)}, lock_{graph.mutex} {
+        std::unordered_set<CUgraphNode> seen;
         for (const GraphNode& node : after) {
             CUgraphNode handle = handle_in(graph, node, call);
-            if (std::find(after_.begin(), after_.end(), handle) == after_.end()) {
+            if (seen.insert(handle).second) {
                 after_.push_back(handle);
             }
         }
@@ -56,53 +58,101 @@ public:
         add<&api::cuGraphAddMemcpyNode>(&copy, graph_.context().handle);
     }
 
-    [[nodiscard]] GraphState::Use& use() noexcept { return use_.front(); }
-
     /// The last node. An operation on no elements still gets one, for others to depend on.
     GraphNode commit() {
         if (added_.empty()) {
             add<&api::cuGraphAddEmptyNode>();
         }
         CUgraphNode last = added_.back();
+        graph_.uses[last].swap(held_);
         added_.clear();
-        use().node = last;
-        graph_.uses.splice(graph_.uses.end(), use_);
         return Access::make<GraphNode>(last, graph_.id);
     }
 
 private:
     GraphState& graph_;
     DriverScope scope_;
-    std::list<GraphState::Use> use_;
+    std::vector<Hold> held_;
     std::scoped_lock<std::mutex> lock_;
     std::vector<CUgraphNode> after_;
     std::vector<CUgraphNode> added_;
 };
 
-void set_launch_attributes(CUgraphNode node, const LaunchConfig& config, GraphState::Use& use) {
-    const auto set = [&](const CUlaunchAttribute& attribute) {
-        call<&api::cuGraphKernelNodeSetAttribute>(node, attribute.id, &attribute.value);
-    };
-    if (has_cluster(config) || use.clustered) {
-        set(cluster_attribute(config));
-    }
-    use.clustered = has_cluster(config);
-    if (config.cooperative || use.cooperative) {
-        set(cooperative_attribute(config));
-    }
-    use.cooperative = config.cooperative;
+void set_attribute(CUgraphNode node, const CUlaunchAttribute& attribute) {
+    call<&api::cuGraphKernelNodeSetAttribute>(node, attribute.id, &attribute.value);
 }
 
+/// For a node that has neither attribute.
+void set_launch_attributes(CUgraphNode node, const LaunchConfig& config) {
+    if (has_cluster(config)) {
+        set_attribute(node, cluster_attribute(config));
+    }
+    if (config.cooperative) {
+        set_attribute(node, cooperative_attribute(config));
+    }
+}
+
+/// Those of the two attributes that the node has. It may have been captured, or built outside cushim.
+std::vector<CUlaunchAttribute> launch_attributes_of(CUgraphNode node, const Device& device) {
+    std::vector<CUlaunchAttribute> attributes;
+    const auto read = [&](CUlaunchAttributeID id) {
+        CUlaunchAttribute attribute{};
+        attribute.id = id;
+        call<&api::cuGraphKernelNodeGetAttribute>(node, id, &attribute.value);
+        return attribute;
+    };
+    if (const auto cooperative = read(CU_LAUNCH_ATTRIBUTE_COOPERATIVE); cooperative.value.cooperative != 0) {
+        attributes.push_back(cooperative);
+    }
+    if (device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0) {
+        if (const auto cluster = read(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION); cluster.value.clusterDim.x != 0) {
+            attributes.push_back(cluster);
+        }
+    }
+    return attributes;
+}
+
+/// Throws `Error` if the driver would refuse such a node.
+void try_kernel_node(const CUDA_KERNEL_NODE_PARAMS& parameters, const LaunchConfig& config) {
+    CUgraph handle = nullptr;
+    call<&api::cuGraphCreate>(&handle, 0);
+    const auto destroy = [](CUgraph graph) { api::cuGraphDestroy(graph); };
+    const std::unique_ptr<CUgraph_st, decltype(destroy)> scratch{handle, destroy};
+    CUgraphNode node = nullptr;
+    call<&api::cuGraphAddKernelNode>(&node, handle, nullptr, 0, &parameters);
+    set_launch_attributes(node, config);
+}
+
+/// The driver keeps a node's attributes, and checks new parameters against them. So the old ones are cleared first.
 void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters,
                     const LaunchConfig& config, std::vector<Hold> held) {
-    std::unique_lock lock{graph.mutex};
-    auto use = std::find_if(graph.uses.begin(), graph.uses.end(), [&](const auto& u) { return u.node == node; });
-    if (use == graph.uses.end()) {
-        use = graph.uses.insert(use, {.node = node});
+    // The old parameters cannot be put back, so nothing may be refused after the new ones are set.
+    if (has_cluster(config) || config.cooperative) {
+        try_kernel_node(parameters, config);
     }
-    call<&api::cuGraphKernelNodeSetParams>(node, &parameters);
-    use->held.swap(held);
-    set_launch_attributes(node, config, *use);
+    const std::scoped_lock lock{graph.mutex};
+    CUgraphNodeType type{};
+    call<&api::cuGraphNodeGetType>(node, &type);
+    if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
+        reject("Graph::set_kernel", "the node is not a kernel node");
+    }
+    std::vector<Hold>& uses = graph.uses[node];
+    const auto former = launch_attributes_of(node, graph.context().device);
+    try {
+        for (const CUlaunchAttribute& attribute : former) {
+            CUlaunchAttribute cleared{};
+            cleared.id = attribute.id;
+            set_attribute(node, cleared);
+        }
+        call<&api::cuGraphKernelNodeSetParams>(node, &parameters);
+    } catch (...) {
+        for (const CUlaunchAttribute& attribute : former) {
+            api::cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value);
+        }
+        throw;
+    }
+    uses.swap(held);
+    set_launch_attributes(node, config);
 }
 
 /// Beside a plane or a volume, a row of as many elements counts as one that is packed.
@@ -116,6 +166,16 @@ void match_shape(Block& row, const Block& other) {
 } // namespace
 
 GraphState::GraphState(ContextState& context) : Resource{context}, id{++graphs_made} {}
+
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+    std::size_t count = 0;
+    call<&api::cuGraphGetNodes>(graph, nullptr, &count);
+    std::vector<CUgraphNode> nodes(count);
+    if (count != 0) {
+        call<&api::cuGraphGetNodes>(graph, nodes.data(), &count);
+    }
+    return nodes;
+}
 
 } // namespace detail
 
@@ -149,14 +209,8 @@ Graph::Nodes Graph::nodes() const {
     GraphState& state = state_of(*this);
     const detail::DriverScope scope{state.context()};
     const std::scoped_lock lock{state.mutex};
-    std::size_t count = 0;
-    call<&api::cuGraphGetNodes>(state.handle, nullptr, &count);
-    std::vector<CUgraphNode> handles(count);
-    if (count != 0) {
-        call<&api::cuGraphGetNodes>(state.handle, handles.data(), &count);
-    }
     Nodes all;
-    for (CUgraphNode handle : handles) {
+    for (CUgraphNode handle : detail::nodes_of(state.handle)) {
         all.push_back(detail::Access::make<GraphNode>(handle, state.id));
     }
     return all;
@@ -197,7 +251,7 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
         return *existing;
     }
     Addition addition{state, after, detail::holds_for(kernel, arguments), "Graph::add_kernel"};
-    detail::set_launch_attributes(addition.add<&api::cuGraphAddKernelNode>(&parameters), config, addition.use());
+    detail::set_launch_attributes(addition.add<&api::cuGraphAddKernelNode>(&parameters), config);
     return addition.commit();
 }
 
@@ -215,12 +269,14 @@ GraphNode Graph::copy_node(const Nodes& after, detail::Block to, detail::Block f
 GraphNode Graph::fill_node(const Nodes& after, const detail::Block& to, const void* value) {
     GraphState& state = state_of(*this);
     Addition addition{state, after, {to.span.owner->hold()}, "Graph::add_fill"};
+    const auto add_set = [&](const CUDA_MEMSET_NODE_PARAMS& set) {
+        addition.add<&api::cuGraphAddMemsetNode>(&set, state.context().handle);
+    };
     detail::plan_fill(
-        to, value,
-        [&](const CUDA_MEMSET_NODE_PARAMS& set) {
-            addition.add<&api::cuGraphAddMemsetNode>(&set, state.context().handle);
-        },
-        [&](const detail::Block& target, const detail::Block& source) { addition.add_copy(target, source); });
+        to, value, state.context(), true,
+        {.set = add_set,
+         .copy = [&](const detail::Block& target, const detail::Block& source) { addition.add_copy(target, source); },
+         .launch = [&](const CUDA_KERNEL_NODE_PARAMS& launch) { addition.add<&api::cuGraphAddKernelNode>(&launch); }});
     return addition.commit();
 }
 
@@ -274,7 +330,7 @@ Graph Stream::end_capture() const {
     if (!state.capture) {
         detail::fail(CUDA_ERROR_ILLEGAL_STATE, "Stream::end_capture", "no capture was begun on this Stream");
     }
-    graph->uses.push_back({.held = state.capture->held()});
+    graph->uses[nullptr] = state.capture->held();
 
     const CUresult result = api::cuStreamEndCapture(state.handle, &graph->handle);
     if (result == CUDA_SUCCESS) {

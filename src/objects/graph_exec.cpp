@@ -1,7 +1,10 @@
 #include "objects/borrow.hpp"
 #include "objects/graph_state.hpp"
+#include "objects/module_state.hpp"
 #include "objects/reject.hpp"
 #include "objects/stream_state.hpp"
+
+#include <map>
 
 namespace cushim {
 namespace {
@@ -15,6 +18,9 @@ struct Used final : detail::Resource {
     std::vector<detail::Hold> held;
 };
 
+/// The size of each kernel node's cluster, under the node's place in its graph. Nodes without one are left out.
+using Clusters = std::map<std::size_t, Dim3>;
+
 struct ExecState final : detail::Resource {
     using Resource::Resource;
     void release() noexcept override { api::cuGraphExecDestroy(handle); }
@@ -23,6 +29,8 @@ struct ExecState final : detail::Resource {
     /// Guards the handle's use and `used`.
     std::mutex mutex;
     detail::Hold used;
+    /// As instantiated. Not known for a borrowed one.
+    std::optional<Clusters> clusters;
 };
 
 ExecState& state_of(const GraphExec& exec) {
@@ -32,11 +40,57 @@ ExecState& state_of(const GraphExec& exec) {
 /// The caller holds the graph's lock.
 detail::Hold used_by(const GraphState& graph) {
     auto used = detail::make_resource<Used>(graph.context());
-    for (const GraphState::Use& use : graph.uses) {
-        used->held.insert(used->held.end(), use.held.begin(), use.held.end());
+    for (const auto& [node, held] : graph.uses) {
+        used->held.insert(used->held.end(), held.begin(), held.end());
     }
     used->keep_alive = graph.keep_alive;
     return used;
+}
+
+/// The node's attribute, or else its kernel's own __cluster_dims__.
+Dim3 cluster_of(CUgraphNode node) {
+    CUlaunchAttributeValue value{};
+    call<&api::cuGraphKernelNodeGetAttribute>(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &value);
+    if (const auto [x, y, z] = value.clusterDim; x != 0) {
+        return {x, y, z};
+    }
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    call<&api::cuGraphKernelNodeGetParams>(node, &parameters);
+    const auto own = [&](CUfunction_attribute which) { return detail::function_attribute(parameters.func, which); };
+    if (parameters.func == nullptr || own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) == 0) {
+        return {};
+    }
+    return {own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+            own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+}
+
+/// The nodes of child graphs count after the graph's own. The caller holds the graph's lock.
+Clusters clusters_of(const GraphState& graph) {
+    Clusters clusters;
+    if (graph.context().device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) {
+        return clusters;
+    }
+    std::vector<CUgraphNode> nodes = detail::nodes_of(graph.handle);
+    for (std::size_t place = 0; place < nodes.size(); ++place) {
+        CUgraphNodeType type{};
+        call<&api::cuGraphNodeGetType>(nodes[place], &type);
+        if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+            CUgraph child = nullptr;
+            call<&api::cuGraphChildGraphNodeGetGraph>(nodes[place], &child);
+            const auto more = detail::nodes_of(child);
+            nodes.insert(nodes.end(), more.begin(), more.end());
+        } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+            if (const Dim3 cluster = cluster_of(nodes[place]); cluster != Dim3{}) {
+                clusters.emplace(place, cluster);
+            }
+        }
+    }
+    return clusters;
+}
+
+[[noreturn]] void reject_update(const char* why) {
+    detail::fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "GraphExec::update", "the graph cannot replace this one: ", why,
+                 "; instantiate it instead");
 }
 
 const char* difference(CUgraphExecUpdateResult result) noexcept {
@@ -49,7 +103,7 @@ const char* difference(CUgraphExecUpdateResult result) noexcept {
     case CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE:
         return "a node's kernel changed in a way that the driver cannot follow";
     case CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED:
-        return "a node's attributes differ";
+        return "a node's attributes, such as being cooperative, differ";
     default:
         return "a node's parameters changed in a way that the driver cannot follow";
     }
@@ -64,6 +118,7 @@ GraphExec Graph::instantiate() const {
     {
         const std::scoped_lock lock{graph.mutex};
         exec->used = used_by(graph);
+        exec->clusters = clusters_of(graph);
         call<&api::cuGraphInstantiateWithFlags>(&exec->handle, graph.handle, 0);
     }
     exec->disposal = detail::Disposal::prompt;
@@ -106,12 +161,16 @@ void GraphExec::update(const Graph& graph) {
     const detail::DriverScope scope{exec.context()};
     detail::Hold used; // outlives the lock: in the end it holds what the graph used before
     const std::scoped_lock lock{exec.mutex, source.mutex};
+    // The driver accepts another cluster size, and then mostly runs with the old one.
+    if (clusters_of(source) != exec.clusters.value_or(Clusters{})) {
+        reject_update(exec.clusters ? "its kernels' cluster sizes differ"
+                                    : "it has clusters, and the cluster sizes of a borrowed GraphExec are not known");
+    }
     used = used_by(source);
     CUgraphExecUpdateResultInfo info{};
     const CUresult result = api::cuGraphExecUpdate(exec.handle, source.handle, &info);
     if (result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) {
-        detail::fail(result, "GraphExec::update", "the graph cannot replace this one: ", difference(info.result),
-                     "; instantiate it instead");
+        reject_update(difference(info.result));
     }
     check(result, "cuGraphExecUpdate_v2");
     exec.used.swap(used);

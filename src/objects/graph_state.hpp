@@ -5,21 +5,13 @@
 
 #include <cushim/graph.hpp>
 
-#include <list>
 #include <mutex>
+#include <unordered_map>
 
 namespace cushim::detail {
 
 class GraphState final : public Resource {
 public:
-    /// What one node uses. With a null node, what a capture used.
-    struct Use {
-        CUgraphNode node{};
-        std::vector<Hold> held{};
-        bool clustered{false};
-        bool cooperative{false};
-    };
-
     explicit GraphState(ContextState& context);
 
     CUgraph handle{};
@@ -27,11 +19,15 @@ public:
     const std::uint64_t id;
     /// The driver's graphs are not thread-safe. This guards the handle's use and `uses`.
     std::mutex mutex;
-    std::list<Use> uses;
+    /// What each node uses. Under the null node, what a capture used.
+    std::unordered_map<CUgraphNode, std::vector<Hold>> uses;
 
 private:
     void release() noexcept override { api::cuGraphDestroy(handle); }
 };
+
+/// The graph's nodes, in the order in which they were added.
+[[nodiscard]] std::vector<CUgraphNode> nodes_of(CUgraph graph);
 
 /// Throws `Error` if the graph was moved from.
 [[nodiscard]] inline GraphState& state_of(const Graph& graph) {

@@ -2,6 +2,7 @@
 #include "objects/host_copy.hpp"
 
 #include "loader/log.hpp"
+#include "objects/block.hpp"
 #include "objects/staging/crew.hpp"
 #include "objects/staging/limits.hpp"
 #include "objects/staging/pipeline.hpp"
@@ -10,6 +11,8 @@
 #include <cushim/error.hpp>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 namespace cushim::detail {
 namespace {
@@ -30,14 +33,33 @@ constexpr std::int64_t rest_after_failure = std::int64_t{4096} * mebibyte;
 /// While other threads have the rings, the driver takes this much at a time.
 constexpr std::size_t part_while_waiting = 8 * mebibyte;
 
-/// Memory that the driver knows is page-locked, managed or the device's, and needs no help.
-bool is_ordinary(const std::byte* host) noexcept {
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void* answer = &type;
-    return api::cuPointerGetAttributes(1, &attribute, &answer, reinterpret_cast<std::uintptr_t>(host)) ==
-               CUDA_SUCCESS &&
-           type == 0;
+/// How many of the bytes lie in the allocation or registration in which they start. 0 if they start in ordinary memory.
+std::size_t known_bytes(const std::byte* host, std::size_t bytes) {
+    const auto address = reinterpret_cast<std::uintptr_t>(host);
+    std::array attributes{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    std::array<void*, 2> answers{&start, &size};
+    call<&api::cuPointerGetAttributes>(2U, attributes.data(), answers.data(), address);
+    return address - start < size ? std::min<std::size_t>(bytes, size - (address - start)) : 0;
+}
+
+/// The first `bytes` of the copy, which keeps the rest.
+HostCopy take_front(HostCopy& copy, std::size_t bytes) noexcept {
+    HostCopy front = copy;
+    front.bytes = bytes;
+    copy.host += bytes;
+    copy.device += bytes;
+    copy.bytes -= bytes;
+    return front;
+}
+
+/// Queues all that lies before the first ordinary byte, which needs no help, and leaves the rest in `copy`.
+void queue_known_front(HostCopy& copy) {
+    while (const std::size_t known = copy.bytes == 0 ? 0 : known_bytes(copy.host, copy.bytes)) {
+        const HostCopy front = take_front(copy, known);
+        queue_transfer(front, front.host, 0, known);
+    }
 }
 
 /// Such a device, Jetson or Grace Hopper, has no PCIe link to keep busy.
@@ -124,28 +146,65 @@ void copy_large(HostCopy copy, ContextState& context) {
         if (copy.bytes < part_while_waiting + smallest_staged) {
             break;
         }
-        queue_transfer(copy, copy.host, 0, part_while_waiting);
-        copy.host += part_while_waiting;
-        copy.device += part_while_waiting;
-        copy.bytes -= part_while_waiting;
+        queue_divided(take_front(copy, part_while_waiting));
     }
-    queue_transfer(copy, copy.host, 0, copy.bytes);
+    queue_divided(copy);
 }
 
-void copy_host(const HostCopy& copy, ContextState& context) {
-    if (copy.bytes >= smallest_staged && is_ordinary(copy.host)) {
+void copy_host(HostCopy copy, ContextState& context) {
+    if (copy.bytes >= smallest_staged) {
+        queue_known_front(copy);
+    }
+    if (copy.bytes >= smallest_staged) {
         // The crew sleeps and the rings stay free for as long as the earlier work takes.
         call<&api::cuStreamSynchronize>(copy.stream);
         copy_large(copy, context);
-        return;
+    } else if (copy.bytes != 0) {
+        if (copy.upload) {
+            wait_for_writers(copy.stream);
+        }
+        queue_divided(copy);
     }
-    if (copy.upload) {
-        wait_for_writers(copy.stream);
-    }
-    queue_transfer(copy, copy.host, 0, copy.bytes);
 }
 
 } // namespace
+
+void queue_divided(HostCopy copy) {
+    // Asking about the memory first would add a fiftieth to every small copy.
+    const CUresult result = copy.upload ? api::cuMemcpyHtoDAsync(copy.device, copy.host, copy.bytes, copy.stream)
+                                        : api::cuMemcpyDtoHAsync(copy.host, copy.device, copy.bytes, copy.stream);
+    if (result != CUDA_ERROR_INVALID_VALUE) {
+        check(result, copy.upload ? "cuMemcpyHtoDAsync_v2" : "cuMemcpyDtoHAsync_v2");
+        return;
+    }
+    queue_known_front(copy);
+    if (copy.bytes != 0) {
+        queue_transfer(copy, copy.host, 0, copy.bytes);
+    }
+}
+
+void queue_host_rows(const Block& host, bool upload, CUstream stream, const std::function<void(const Block&)>& queue) {
+    auto* const first = host.span.pointer<std::byte>();
+    if (const std::size_t known = known_bytes(first, host.span.bytes); known == 0 || known == host.span.bytes) {
+        queue(host);
+        return;
+    }
+    const std::size_t row = host.row_bytes();
+    const std::size_t height = host.extent.height;
+    const std::size_t rows = height * host.extent.depth;
+    const auto row_at = [&](std::size_t i) {
+        return first + (row_address(host, i % height, i / height) - host.span.address);
+    };
+    std::vector<std::byte> packed(row * rows);
+    for (std::size_t i = 0; upload && i < rows; ++i) {
+        std::memcpy(&packed[i * row], row_at(i), row);
+    }
+    queue(Block::over(host_span(packed), Side::host, host.element_size, host.extent, {}));
+    call<&api::cuStreamSynchronize>(stream);
+    for (std::size_t i = 0; !upload && i < rows; ++i) {
+        std::memcpy(row_at(i), &packed[i * row], row);
+    }
+}
 
 void wait_for_writers(CUstream stream) {
     // Asking an idle stream is cheaper than waiting for it.

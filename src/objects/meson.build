@@ -15,6 +15,7 @@ cushim_sources += files(
   'execution.cpp',
   'external.cpp',
   'fill.cpp',
+  'fill_kernel.cpp',
   'graph.cpp',
   'graph_exec.cpp',
   'graphics.cpp',

@@ -36,21 +36,6 @@ bool has_work(ContextState& context) noexcept {
            std::any_of(streams.begin(), streams.end(), [](const auto& stream) { return stream->seems_busy(); });
 }
 
-/// Whether a release would return at once, as far as the streams that cushim knows can tell.
-bool idle(const ContextState& context) noexcept try {
-    const ReleaseScope scope{context};
-    if (!scope) {
-        return true;
-    }
-    const auto states = ContextState::all([&](const ContextState& other) { return other.id == context.id; });
-    return std::none_of(states.begin(), states.end(), [&](const auto& weak) {
-        const auto state = weak.lock();
-        return state && has_work(*state);
-    });
-} catch (const std::bad_alloc&) {
-    return false;
-}
-
 bool collect_where(Collect what, const ContextState::Filter& filter) {
     const auto states = ContextState::all(filter);
     for (const auto& weak : states) {
@@ -121,7 +106,7 @@ struct Lifetime {
         const ContextState* busy = nullptr;
         for (Resource* next = std::exchange(put_off, nullptr); next != nullptr;) {
             Resource* resource = std::exchange(next, next->next_);
-            if (&resource->context() != busy && idle(resource->context())) {
+            if (&resource->context() != busy && is_idle(resource->context())) {
                 destroy(resource);
             } else {
                 busy = &resource->context();
@@ -191,6 +176,20 @@ bool reclaim_memory(const ContextState& context) {
     return collect_where(Collect::everything, [&](const ContextState& other) {
         return other.backlog != 0 && (&other == &context || other.has_leased_foreign);
     });
+}
+
+bool is_idle(const ContextState& context) noexcept try {
+    const ReleaseScope scope{context};
+    if (!scope) {
+        return true;
+    }
+    const auto states = ContextState::all([&](const ContextState& other) { return other.id == context.id; });
+    return std::none_of(states.begin(), states.end(), [&](const auto& weak) {
+        const auto state = weak.lock();
+        return state && has_work(*state);
+    });
+} catch (const std::bad_alloc&) {
+    return false;
 }
 
 void collect_everywhere() {

@@ -117,6 +117,9 @@ void collect(ContextState& context, Collect what) noexcept;
 /// Waits for the leases that may hold the context's memory, other contexts' too. False if there was nothing to collect.
 bool reclaim_memory(const ContextState& context);
 
+/// Whether no stream that cushim knows in the context has unfinished work or an open capture.
+[[nodiscard]] bool is_idle(const ContextState& context) noexcept;
+
 /// Collects in every context, without waiting.
 void collect_everywhere();
 

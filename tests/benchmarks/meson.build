@@ -4,6 +4,8 @@ if 'nvrtc' in library_units
             timeout: 300)
 endif
 benchmark('launch', executable('launch_benchmark', 'launch.cpp', dependencies: [cushim_dep, private_dep, bench_dep]))
+benchmark('fill', executable('fill-bench', 'fill.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
+benchmark('graph', executable('graph-bench', 'graph.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 
 # Its baseline links NVIDIA's libraries, so it covers those that lie beside their headers.
 fs = import('fs')

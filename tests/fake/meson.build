@@ -31,6 +31,7 @@ fake_objects = static_library(
   'driver/copies.cpp',
   'driver/devices.cpp',
   'driver/entry.cpp',
+  'driver/fill_kernel.cpp',
   'driver/graphs.cpp',
   'driver/image.cpp',
   'driver/interop.cpp',

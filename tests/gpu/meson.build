@@ -38,6 +38,7 @@ if static_runtime.found()
        env: test_env, suite: 'gpu', timeout: 120)
 endif
 
+test('gpu-transfers', transfers_test, env: test_env, suite: 'gpu', timeout: 120)
 test('gpu-arrays', images_test, env: test_env, suite: memcheck, timeout: 120)
 if 'nvrtc' in library_units and system == 'posix'
   other_apis = static_library('other-apis', 'opengl.cpp', 'vulkan.cpp', dependencies: [bench_dep, headers_dep],

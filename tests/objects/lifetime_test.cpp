@@ -287,7 +287,7 @@ TEST_CASE_FIXTURE(WithRig, "bad graphs are refused, and stay as they were") {
     CHECK_ERROR(graph.add_empty({GraphNode{}}), "a node is empty");
     CHECK_ERROR(graph.add_copy({}, plane, Buffer<double>{context, 14}), "past the end");
     CHECK_ERROR(graph.add_kernel({}, module.function("fill"), {}, {1}), "takes 3 arguments");
-    driver.fail("cuGraphAddMemcpyNode", CUDA_ERROR_OUT_OF_MEMORY);
+    driver.fail("cuGraphAddKernelNode", CUDA_ERROR_OUT_OF_MEMORY);
     CHECK_ERROR(graph.add_fill({first}, plane, 0.1), "OUT_OF_MEMORY");
     CHECK(graph.nodes() == Graph::Nodes{first});
 

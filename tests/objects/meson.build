@@ -4,14 +4,17 @@ test('objects', executable('objects_test', 'argument_test.cpp', 'input_test.cpp'
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)
 
-# These cases script nothing, so the gpu suite runs them too.
+# The gpu suite runs these two as well.
 images_test = executable('images_test', 'array_test.cpp', 'execution_test.cpp', 'texture_test.cpp',
                          dependencies: [cushim_dep, support_dep], kwargs: test_program)
+transfers_test = executable('transfers_test', 'copy_test.cpp', 'fill_test.cpp', 'graph_test.cpp',
+                            dependencies: [cushim_dep, support_dep], kwargs: test_program)
 images_fake_test = executable('images_fake_test', 'images_fake_test.cpp', 'interop_test.cpp',
                               dependencies: [cushim_dep, support_dep], kwargs: test_program)
 foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   images_env = test_env + {'CUSHIM_CUDA_LIBRARY': driver.full_path(), 'CUSHIM_FAKE_CHECK': '1', 'CUSHIM_REQUIRE_GPU': '1'}
   test('images' + suffix, images_test, env: images_env, depends: driver, suite: 'objects')
+  test('transfers' + suffix, transfers_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
   test('images-scripted' + suffix, images_fake_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
 endforeach
 

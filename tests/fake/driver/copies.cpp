@@ -108,6 +108,16 @@ Rows rows_of(const End& end, const Box& box) {
     return {place.data + start, end.pitch, slice, place.owner, !place.owner || place.owner->on_host()};
 }
 
+/// Beside a layered 1D array, the real driver takes the rows of device memory for its slices.
+Rows rows_beside(const End& other, const End& end, const Box& box) {
+    Rows rows = rows_of(end, box);
+    if (other.type == CU_MEMORYTYPE_ARRAY && end.type != CU_MEMORYTYPE_ARRAY && !rows.on_host &&
+        find<Array>(other.array)->shape.Height == 0) {
+        rows.slice = rows.pitch;
+    }
+    return rows;
+}
+
 void move_rows(const Rows& to, const Rows& from, const Box& box) {
     for (std::size_t z = 0; z < box.depth; ++z) {
         for (std::size_t y = 0; y < box.height; ++y) {
@@ -135,8 +145,8 @@ void run_copy(const Copy& copy, CUstream handle, bool blocking) {
     if (copy.box.empty()) {
         return;
     }
-    const Rows to = rows_of(copy.to, copy.box);
-    const Rows from = rows_of(copy.from, copy.box);
+    const Rows to = rows_beside(copy.from, copy.to, copy.box);
+    const Rows from = rows_beside(copy.to, copy.from, copy.box);
     if (blocking) {
         check_not_capturing(*stream);
     }
@@ -251,7 +261,7 @@ void define_fills() {
 Work copy_work(const CUDA_MEMCPY3D& params) {
     const Copy copy = copy_from_params(&params);
     require(!copy.box.empty());
-    return rows_work(rows_of(copy.to, copy.box), rows_of(copy.from, copy.box), copy.box);
+    return rows_work(rows_beside(copy.from, copy.to, copy.box), rows_beside(copy.to, copy.from, copy.box), copy.box);
 }
 
 Work fill_work(const CUDA_MEMSET_NODE_PARAMS& fill) {

@@ -9,6 +9,7 @@ struct Node : Resource {
     Id graph = 0;
     Work work{};
     std::vector<CUgraphNode> dependencies{};
+    std::vector<void*> arguments{}; ///< What cuGraphKernelNodeGetParams last gave out.
 };
 
 /// Its `parts` are the nodes.
@@ -22,7 +23,8 @@ CUgraphNode add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Wo
 /// The nodes that no other depends on.
 std::vector<CUgraphNode> leaves(const Graph& graph);
 
-void apply_launch_attribute(Launch& launch, CUlaunchAttributeID which, const CUlaunchAttributeValue& value);
+/// Gives a kernel node these attributes, or fails and leaves it as it was.
+void set_launch_attributes(Work& work, const std::optional<Extent>& cluster, bool cooperative);
 /// Checks a launch of the function and copies its arguments. `launch` gives the shape.
 Work kernel_work(CUfunction handle, Launch launch, void** arguments, void** extra);
 

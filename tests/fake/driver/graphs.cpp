@@ -2,6 +2,8 @@
 #include "memory.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 namespace cushim::fake {
 namespace {
@@ -87,7 +89,12 @@ void update_executable(CUgraphExec handle, CUgraph source, CUgraphExecUpdateResu
         Step& after = plan[index];
         refuse_if(before.dependencies != after.dependencies, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, after.node);
         refuse_if(before.work.type != after.work.type, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, after.node);
-        after.node = before.node;
+        const Id node = std::exchange(after.node, before.node);
+        if (before.work.launch && after.work.launch) {
+            refuse_if(before.work.launch->cooperative != after.work.launch->cooperative,
+                      CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, node);
+            after.work.launch->cluster = before.work.launch->cluster; // as the real driver mostly does
+        }
     }
     executable->plan = std::move(plan);
     executable->user_objects = graph->user_objects;
@@ -124,6 +131,7 @@ Work node_work(const Params* pointer) {
                             .block = {params.blockDimX, params.blockDimY, params.blockDimZ},
                             .shared_bytes = params.sharedMemBytes};
         work = kernel_work(params.func, launch, params.kernelParams, params.extra);
+        work.cluster.reset(); // only a captured node shows its kernel's own cluster as an attribute
     }
     work.origin = this_thread().symbol->name;
     return work;
@@ -131,6 +139,9 @@ Work node_work(const Params* pointer) {
 
 void replace_work(Work& work, Work replacement) {
     require(work.type == replacement.type);
+    if (work.launch) {
+        set_launch_attributes(replacement, work.cluster, work.launch->cooperative);
+    }
     work = std::move(replacement);
 }
 
@@ -156,9 +167,14 @@ void define_node(const std::string& kind, const std::string& suffix = {}) {
            });
 }
 
+void check_dependency(const Graph& graph, CUgraphNode dependency) {
+    require(find_node(dependency)->graph == graph.id);
+}
+
 void add_dependency(const Graph& graph, Node& node, CUgraphNode dependency) {
     auto& known = node.dependencies;
-    require(find_node(dependency)->graph == graph.id && node.graph == graph.id && id_of(dependency) != node.id &&
+    check_dependency(graph, dependency);
+    require(node.graph == graph.id && id_of(dependency) != node.id &&
             std::find(known.begin(), known.end(), dependency) == known.end());
     known.push_back(dependency);
 }
@@ -197,6 +213,56 @@ void get_nodes(CUgraph graph, CUgraphNode* array, std::size_t* count) {
     list_nodes(nodes, array, count);
 }
 
+Launch& launch_of(Node& node) {
+    if (!node.work.launch) {
+        throw Failure{CUDA_ERROR_INVALID_VALUE};
+    }
+    return *node.work.launch;
+}
+
+/// A cluster of size 0 is none.
+void set_node_attribute(CUgraphNode handle, CUkernelNodeAttrID which, const CUkernelNodeAttrValue* value) {
+    const auto node = find_node(handle);
+    std::optional<Extent> cluster = node->work.cluster;
+    bool cooperative = launch_of(*node).cooperative;
+    if (which == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+        cooperative = deref(value).cooperative != 0;
+    } else if (which == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+        const Extent size{deref(value).clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+        cluster = size == Extent{0, 0, 0} ? std::nullopt : std::optional{size};
+    }
+    set_launch_attributes(node->work, cluster, cooperative);
+}
+
+void get_node_attribute(CUgraphNode handle, CUkernelNodeAttrID which, CUkernelNodeAttrValue* value) {
+    const auto node = find_node(handle);
+    const Launch& launch = launch_of(*node);
+    if (which == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+        deref(value).cooperative = launch.cooperative ? 1 : 0;
+        return;
+    }
+    require(which == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CUDA_ERROR_NOT_SUPPORTED);
+    const Extent size = node->work.cluster.value_or(Extent{0, 0, 0});
+    deref(value).clusterDim = {size.x, size.y, size.z};
+}
+
+void get_kernel_params(CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS_v2* params) {
+    const auto node = find_node(handle);
+    Launch& launch = launch_of(*node);
+    node->arguments.clear();
+    for (auto& argument : launch.arguments) {
+        node->arguments.push_back(argument.data());
+    }
+    deref(params) = {};
+    params->func = handle_of<CUfunction>(node->work.uses.front()->id);
+    std::tie(params->gridDimX, params->gridDimY, params->gridDimZ) =
+        std::tie(launch.grid.x, launch.grid.y, launch.grid.z);
+    std::tie(params->blockDimX, params->blockDimY, params->blockDimZ) =
+        std::tie(launch.block.x, launch.block.y, launch.block.z);
+    params->sharedMemBytes = launch.shared_bytes;
+    params->kernelParams = node->arguments.data();
+}
+
 void define_nodes() {
     define_node<CUDA_KERNEL_NODE_PARAMS_v1>("Kernel");
     define_node<CUDA_KERNEL_NODE_PARAMS_v2>("Kernel", "_v2");
@@ -207,12 +273,9 @@ void define_nodes() {
         require(node != nullptr);
         *node = add_node(*find_graph(graph), items(after, count), {});
     });
-    define("cuGraphKernelNodeSetAttribute",
-           [](CUgraphNode node, CUkernelNodeAttrID which, const CUkernelNodeAttrValue* value) {
-               auto& launch = find_node(node)->work.launch;
-               require(launch.has_value());
-               apply_launch_attribute(*launch, which, deref(value));
-           });
+    define("cuGraphKernelNodeSetAttribute", set_node_attribute);
+    define("cuGraphKernelNodeGetAttribute", get_node_attribute);
+    define("cuGraphKernelNodeGetParams_v2", get_kernel_params);
     define("cuGraphAddDependencies", add_dependencies);
 #if CUDA_VERSION >= 12030
     define("cuGraphAddDependencies_v2",
@@ -283,15 +346,15 @@ void define_user_objects() {
 } // namespace
 
 CUgraphNode add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work work) {
-    Node checked;
-    checked.graph = graph.id;
+    std::set<CUgraphNode> seen;
     for (CUgraphNode dependency : dependencies) {
-        add_dependency(graph, checked, dependency);
+        check_dependency(graph, dependency);
+        require(seen.insert(dependency).second);
     }
     const auto node = create_part<Node>(graph);
     node->graph = graph.id;
     node->work = std::move(work);
-    node->dependencies = std::move(checked.dependencies);
+    node->dependencies.assign(dependencies.begin(), dependencies.end());
     return handle_of<CUgraphNode>(node->id);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct KernelInfo {
     std::vector<Parameter> parameters{};
     std::size_t shared_bytes = 0;
     std::size_t most_threads = 0; ///< 0 if the kernel sets no bound.
+    std::array<int, 3> cluster{}; ///< Its __cluster_dims__, if it has them and is PTX.
 };
 
 struct GlobalInfo {

@@ -49,6 +49,22 @@ void check_launch_shape(const Function& function, const Launch& launch) {
     }
 }
 
+/// The cluster that the function runs with. One that has its own takes no other.
+Extent resolve_cluster(const Function& function, const std::optional<Extent>& given) {
+    const auto size = [&](CUfunction_attribute which) { return static_cast<unsigned>(function.get(which)); };
+    const Extent own{size(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), size(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+                     size(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+    if (own.x == 0) {
+        return given.value_or(Extent{});
+    }
+    require(given.value_or(own) == own, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    return own;
+}
+
+std::optional<Extent> unless_single(const Extent& cluster) {
+    return cluster == Extent{} ? std::nullopt : std::optional{cluster};
+}
+
 std::span<const std::byte> packed_arguments(void** extra) {
     const void* buffer = nullptr;
     std::size_t size = 0;
@@ -107,7 +123,12 @@ Launch launch_from(const CUlaunchConfig* pointer) {
                   .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                   .shared_bytes = config.sharedMemBytes};
     for (const CUlaunchAttribute& each : items(config.attrs, config.numAttrs)) {
-        apply_launch_attribute(launch, each.id, each.value);
+        if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+            launch.cooperative = each.value.cooperative != 0;
+        }
+        if (each.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+            launch.cluster = {each.value.clusterDim.x, each.value.clusterDim.y, each.value.clusterDim.z};
+        }
     }
     return launch;
 }
@@ -194,22 +215,27 @@ std::size_t resident_blocks(const Function& function, std::size_t threads, std::
     });
 }
 
-void apply_launch_attribute(Launch& launch, CUlaunchAttributeID which, const CUlaunchAttributeValue& value) {
-    if (which == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
-        launch.cooperative = value.cooperative != 0;
-    }
-    if (which == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
-        launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-    }
+void set_launch_attributes(Work& work, const std::optional<Extent>& cluster, bool cooperative) {
+    require(work.launch.has_value());
+    const auto function = find<Function>(work.uses.front()->id);
+    Launch launch = *work.launch;
+    launch.cluster = resolve_cluster(*function, cluster);
+    launch.cooperative = cooperative;
+    check_launch_shape(*function, launch);
+    work.launch = std::move(launch);
+    work.cluster = cluster;
 }
 
 Work kernel_work(CUfunction handle, Launch launch, void** arguments, void** extra) {
     const auto function = find<Function>(handle);
+    launch.cluster = resolve_cluster(*function, unless_single(launch.cluster));
     check_launch_shape(*function, launch);
     require(arguments == nullptr || extra == nullptr);
     launch.kernel = function->info.name;
     launch.context = handle_of<CUcontext>(function->context->id);
     Work work{.type = CU_GRAPH_NODE_TYPE_KERNEL, .launch = std::move(launch), .uses = {function}};
+    work.cluster = unless_single(work.launch->cluster);
+    const bool fills = is_fill_kernel(function->info);
 
     const auto packed = extra != nullptr ? packed_arguments(extra) : std::span<const std::byte>{};
     for (const Parameter& parameter : function->info.parameters) {
@@ -217,7 +243,12 @@ Work kernel_work(CUfunction handle, Launch launch, void** arguments, void** extr
         const auto bytes = arguments != nullptr ? items(static_cast<const std::byte*>(*arguments++), parameter.size)
                                                 : packed.subspan(parameter.offset, parameter.size);
         work.launch->arguments.emplace_back(bytes.begin(), bytes.end());
-        add_uses(bytes, work);
+        if (!fills) {
+            add_uses(bytes, work);
+        }
+    }
+    if (fills) {
+        imitate_fill_kernel(work, *work.launch);
     }
     return work;
 }

@@ -297,6 +297,8 @@ Place locate(CUdeviceptr address, std::size_t bytes, CUmemorytype type) {
     }
     const std::size_t offset = address - allocation->address;
     if (bytes > allocation->size - offset) {
+        // The caller's memory may well go on after a registration, so that refusal is no misuse.
+        require(type != CU_MEMORYTYPE_HOST || allocation->type != MemoryKind::registered);
         misuse(CUDA_ERROR_INVALID_VALUE, "out of bounds: " + std::to_string(bytes) + " bytes at offset " +
                                              std::to_string(offset) + " of " + allocation->describe());
     }

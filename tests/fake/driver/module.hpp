@@ -17,6 +17,10 @@ struct Function : Resource {
     std::map<int, int> attributes{};
 };
 
+[[nodiscard]] bool is_fill_kernel(const KernelInfo& kernel);
+/// Makes `work` write what this launch of the fill kernel would.
+void imitate_fill_kernel(Work& work, const Launch& launch);
+
 /// How many blocks fit on one multiprocessor at once.
 std::size_t resident_blocks(const Function& function, std::size_t threads, std::size_t dynamic_shared_bytes);
 /// An attribute of the resource's device.

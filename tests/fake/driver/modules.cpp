@@ -68,7 +68,11 @@ void add_function(Module& module, const KernelInfo& info, const Image& image, in
     attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] =
         std::max(attribute(*module.context, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK) - shared, 0);
     attributes[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = CU_SHAREDMEM_CARVEOUT_DEFAULT;
+    attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = info.cluster[0];
+    attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = info.cluster[1];
+    attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = info.cluster[2];
     module.functions.push_back(function);
+    module.owned = !is_fill_kernel(info); // cushim leaves that one to the context's end
 }
 
 void add_global(Module& module, const GlobalInfo& info) {

@@ -205,6 +205,11 @@ private:
             if (word == ".pragma") {
                 take_more();
                 expect(";");
+            } else if (word == ".reqnctapercluster") {
+                for (int& size : kernel.cluster) {
+                    size = &size == kernel.cluster.data() || accept(",") ? static_cast<int>(leading_number(take_more()))
+                                                                         : 1;
+                }
             } else if (word == ".maxntid" || word == ".reqntid") {
                 for (kernel.most_threads = leading_number(take_more()); accept(",");) {
                     kernel.most_threads *= leading_number(take_more());

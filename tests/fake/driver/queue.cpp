@@ -140,7 +140,7 @@ void submit(const std::shared_ptr<Stream>& stream, Work work, std::vector<Mark> 
     }
 
     CUresult fault = CUDA_SUCCESS;
-    if (work.launch) {
+    if (work.launch && !work.hidden) {
         work.launch->stream = stream->handle;
         world().launches.push_back(*work.launch);
         fault = std::exchange(world().next_fault, CUDA_SUCCESS);

@@ -14,6 +14,8 @@ struct Work {
     std::function<void()> run{};
     std::function<void(CUresult)> host{}; ///< Runs on another thread, without the lock.
     std::optional<Launch> launch{};
+    std::optional<Extent> cluster{}; ///< A kernel node's attribute. The launch has the size that it runs with.
+    bool hidden = false;             ///< A launch that stands for a fill, and is not recorded.
     std::vector<std::shared_ptr<Resource>> uses{}; ///< Must not be gone when it runs.
     std::string_view origin{};                     ///< The call that made it.
 };
