@@ -25,3 +25,6 @@ cushim_sources += files(
   f'../platform/scratch_file_@system@.cpp',
   f'../platform/storage_@system@.cpp',
 )
+if system == 'posix'
+  cushim_sources += files('../platform/signal_imports_posix.cpp')
+endif

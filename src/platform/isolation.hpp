@@ -7,7 +7,7 @@
 namespace cushim::platform {
 
 /// Calls `work`, which must not throw, on this thread but on a stack of hundreds of megabytes, with the C locale and
-/// default rounding. Afterwards the locale and the signal handlers, flags included, are as they were.
+/// default rounding. A compiler that is already loaded cannot change signal handlers, and the locale is put back.
 ///
 /// A thread would give the stack too, but would deadlock on the system loader's lock when the caller is a library's
 /// static constructor.

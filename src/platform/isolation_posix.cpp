@@ -1,16 +1,14 @@
 #include "platform/isolation.hpp"
 
 #include "platform/files.hpp"
+#include "platform/signal_imports.hpp"
 
 #include <array>
 #include <cfenv>
 #include <clocale>
-#include <csignal>
 #include <cstdint>
-#include <cstring>
 #include <mutex>
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -25,72 +23,36 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __sanitizer_finish_swi
 namespace cushim::platform {
 namespace {
 
-using Action = struct sigaction;
-
-/// NVRTC swaps these handlers with signal(), which loses their flags and masks.
-constexpr std::array<int, 3> replaced_signals{SIGINT, SIGTERM, SIGXFSZ};
-
-/// The application's handlers and locale, as they were before the first of the calls now under way.
-struct SavedState {
+/// The application's LC_NUMERIC, as it was before the first of the calls now under way.
+struct SavedLocale {
     std::mutex mutex;
     int users{};
-    std::array<Action, replaced_signals.size()> actions{};
-    std::array<char, 256> numeric_locale{};
+    std::array<char, 256> name{};
 };
-constinit SavedState saved;
+constinit SavedLocale saved;
 
 std::string_view numeric_locale() {
     return std::setlocale(LC_NUMERIC, nullptr);
 }
 
-bool is_application_handler(void (*handler)(int)) {
-    if (handler == SIG_DFL || handler == SIG_IGN) {
-        return false;
-    }
-    Dl_info owner{};
-    if (dladdr(reinterpret_cast<void*>(handler), &owner) == 0 || owner.dli_fname == nullptr) {
-        return true;
-    }
-    return std::strstr(owner.dli_fname, "libnvrtc") == nullptr &&
-           std::strstr(owner.dli_fname, "libnvJitLink") == nullptr;
-}
-
-class ProcessGuard {
+/// Early releases of NVRTC 12 leave the whole process with the C locale's numbers.
+class LocaleGuard {
 public:
-    ProcessGuard() {
+    LocaleGuard() {
         const std::lock_guard lock{saved.mutex};
         if (saved.users++ == 0) {
-            for (std::size_t i = 0; i < replaced_signals.size(); ++i) {
-                sigaction(replaced_signals[i], nullptr, &saved.actions[i]);
-            }
-            saved.numeric_locale = {};
-            numeric_locale().copy(saved.numeric_locale.data(), saved.numeric_locale.size() - 1);
+            saved.name = {};
+            numeric_locale().copy(saved.name.data(), saved.name.size() - 1);
         }
     }
-    ProcessGuard(const ProcessGuard&) = delete;
-    ProcessGuard& operator=(const ProcessGuard&) = delete;
+    LocaleGuard(const LocaleGuard&) = delete;
+    LocaleGuard& operator=(const LocaleGuard&) = delete;
 
-    ~ProcessGuard() {
-        // dladdr takes the system loader's lock, so it stays outside ours.
-        std::array<Action, replaced_signals.size()> now{};
-        std::array<bool, replaced_signals.size()> from_application{};
-        for (std::size_t i = 0; i < replaced_signals.size(); ++i) {
-            sigaction(replaced_signals[i], nullptr, &now[i]);
-            from_application[i] = is_application_handler(now[i].sa_handler);
-        }
+    ~LocaleGuard() {
         const std::lock_guard lock{saved.mutex};
         --saved.users;
-        // Early releases of NVRTC 12 leave the whole process with the C locale's numbers.
-        if (numeric_locale() == "C" && numeric_locale() != saved.numeric_locale.data()) {
-            static_cast<void>(std::setlocale(LC_NUMERIC, saved.numeric_locale.data()));
-        }
-        for (std::size_t i = 0; i < replaced_signals.size(); ++i) {
-            // A handler that another thread installed meanwhile stays.
-            if (from_application[i] && now[i].sa_handler != saved.actions[i].sa_handler) {
-                saved.actions[i] = now[i];
-            } else {
-                sigaction(replaced_signals[i], &saved.actions[i], nullptr);
-            }
+        if (numeric_locale() == "C" && numeric_locale() != saved.name.data()) {
+            static_cast<void>(std::setlocale(LC_NUMERIC, saved.name.data()));
         }
     }
 };
@@ -206,7 +168,8 @@ private:
 } // namespace
 
 void run_isolated(const std::function<void()>& work) {
-    const ProcessGuard process;
+    disable_compilers_signal_calls();
+    const LocaleGuard locale;
     const NumericGuard numbers;
     LargeStack{}.run(work);
 }

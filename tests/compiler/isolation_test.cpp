@@ -1,8 +1,6 @@
 // Compiling leaves the process as it was, and works from any thread.
 #include "sandbox.hpp"
 
-#include "platform/isolation.hpp"
-
 #include <cfenv>
 #include <clocale>
 #include <csignal>
@@ -87,11 +85,27 @@ TEST_CASE_FIXTURE(Sandbox, "handlers, limits and the locale survive compiles fro
     CHECK(std::setlocale(LC_ALL, "C") != nullptr);
 }
 
-TEST_CASE("a handler that the application installs meanwhile stays") {
+TEST_CASE_FIXTURE(Sandbox, "the application's handlers get the signals that come while two plugins compile") {
     NEED_NVRTC();
-    std::optional<Handled> late;
-    platform::run_isolated([&] { late.emplace(SIGTERM); });
-    CHECK((late && late->is_intact()));
+    const std::string second = folder / "second.so";
+    std::filesystem::copy_file(PLUGIN_PATH, second);
+    const Finished host = run({PLUGIN_HOST_PATH, "together", PLUGIN_PATH, second});
+    CHECK(host.status == 0);
+    CHECK(host.out == "compiled handled unloaded compiled handled unloaded ");
+}
+
+TEST_CASE("NVRTC works, and leaves the handlers alone, after the plugin that loaded it has gone") {
+    NEED_NVRTC();
+    const Finished host = run({PLUGIN_HOST_PATH, "unloaded", PLUGIN_PATH, report(LibraryId::nvrtc).path});
+    CHECK(host.status == 0);
+    CHECK(host.out == "unloaded compiled handled ");
+}
+
+TEST_CASE("a signal with no handler has its default action during a compile") {
+    NEED_NVRTC();
+    for (const int signal : {SIGINT, SIGTERM, SIGXFSZ}) {
+        CHECK(run({PLUGIN_HOST_PATH, "unhandled", PLUGIN_PATH, std::to_string(signal)}).status == -signal);
+    }
 }
 
 TEST_CASE_FIXTURE(Sandbox, "the caller's rounding mode neither reaches the result nor is lost") {

@@ -13,13 +13,18 @@ if 'nvjitlink' in library_units
 endif
 if system == 'posix'
   child = executable('compiler-child', 'child.cpp', dependencies: cushim_dep, kwargs: test_program)
+  plugin = shared_module('compiler-plugin', 'plugin.cpp', cpp_args: own_args, gnu_symbol_visibility: 'inlineshidden',
+                         dependencies: cushim_dep, kwargs: test_program)
+  plugin_host = executable('compiler-plugin-host', 'plugin_host.cpp', dependencies: system_deps, kwargs: test_program)
   nvrtc_sources += files('isolation_test.cpp', 'limits_test.cpp', 'process_test.cpp')
   nvrtc_args += [
     '-DCHILD_PATH="@0@"'.format(child.full_path()),
+    '-DPLUGIN_PATH="@0@"'.format(plugin.full_path()),
+    '-DPLUGIN_HOST_PATH="@0@"'.format(plugin_host.full_path()),
     '-DFAKE_PATH="@0@"'.format(fake_path),
     '-DLOGGING=@0@'.format(get_option('logging')),
   ]
-  nvrtc_needs += [child, fake_lib]
+  nvrtc_needs += [child, plugin, plugin_host, fake_lib]
 endif
 nvrtc_tests = executable('compiler-nvrtc', nvrtc_sources, cpp_args: nvrtc_args, dependencies: compiler_deps,
                          kwargs: test_program)
