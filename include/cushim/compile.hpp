@@ -53,7 +53,7 @@ struct CompileOptions {
 class CompileError : public Error {
 public:
     CompileError(const Error& error, std::string log)
-        : Error{error}, log_{std::make_shared<const std::string>(std::move(log))} {}
+        : Error{error, ErrorKind::compile}, log_{std::make_shared<const std::string>(std::move(log))} {}
 
     /// The tool's messages alone, with file names and lines.
     [[nodiscard]] const std::string& log() const noexcept { return *log_; }
@@ -74,15 +74,16 @@ struct LinkOptions {
     std::optional<Arch> arch{};
     /// nvJitLink's own options, one to a string: "-maxrregcount=64".
     std::vector<std::string> options{};
-    /// CUBIN, or PTX if every input is LTO IR.
+    /// CUBIN, or PTX if every input is LTO IR. For those, CUBIN becomes PTX when `arch` is newer than the linker.
     BinaryKind output{BinaryKind::cubin};
     /// False neither reads nor writes the disk cache.
     bool cache{true};
 };
 
 /// Links LTO IR, and PTX and CUBINs compiled with "-rdc=true", through nvJitLink and the same cache. LTO IR is
-/// optimised across inputs. The result has the lowered names of them all. Safe from any number of threads. Throws
-/// `CompileError` if they do not link, and `Error` for other input or a missing nvJitLink.
+/// optimised across inputs, with the floating-point options that it was compiled with. The result has the lowered names
+/// and signatures of them all. Safe from any number of threads. Throws `CompileError` if they do not link, and `Error`
+/// for other input or a missing nvJitLink.
 [[nodiscard]] Binary link(std::span<const Binary> inputs, const LinkOptions& options = {});
 [[nodiscard]] inline Binary link(std::initializer_list<Binary> inputs, const LinkOptions& options = {}) {
     return link(std::span{inputs.begin(), inputs.size()}, options);

@@ -57,9 +57,13 @@ public:
     /// For raw calls: this context is the thread's current one until the result is destroyed.
     [[nodiscard]] ContextScope make_current() const;
 
-    /// Waits for all work in the context, and ends finished leases. Throws `Error` if a kernel faulted, or while a
-    /// capture begun through cushim is open in it. CUDA makes this call break a capture that was begun elsewhere.
+    /// Waits for all work in the context, and ends finished leases. Rethrows what a callback threw. Throws `Error` if a
+    /// kernel faulted, or while a capture begun through cushim is open in it. CUDA makes this call break a capture that
+    /// was begun elsewhere.
     void synchronize() const;
+
+    /// Whether cushim has seen a sticky fault here, after which only a new process can use CUDA. Never waits.
+    [[nodiscard]] bool faulted() const noexcept;
 
     [[nodiscard]] MemoryInfo memory_info() const;
     [[nodiscard]] std::size_t limit(CUlimit limit) const;

@@ -32,6 +32,7 @@ enum class Cause {
     out_of_memory,      ///< The driver could not reserve memory or address space.
     mps_unavailable,    ///< The Multi-Process Service does not take this client.
     self_test_failed,   ///< Only cushim-probe can tell.
+    device_fault,       ///< Work on the GPU crashed earlier in this process.
 };
 
 /// The cause in lower case with hyphens, such as "no-driver".

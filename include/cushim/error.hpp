@@ -60,6 +60,19 @@ struct AnyResult {
 
 } // namespace detail
 
+/// What went wrong, in the same terms for every library. Later versions may add kinds at the end.
+enum class ErrorKind {
+    other,
+    unavailable,      ///< There is no usable driver or GPU, or a library or one of its functions is missing.
+    invalid_argument, ///< The call was refused for what it was given.
+    out_of_memory,    ///< On the device or on the host.
+    compile,          ///< Code did not compile, link or load.
+    device_fault,     ///< Work on the GPU crashed. Only a new process can use CUDA again.
+};
+
+/// The enumerator's name, such as "out_of_memory".
+[[nodiscard]] CUSHIM_HIDDEN const char* name(ErrorKind kind) noexcept;
+
 /// What cushim throws. `what()` is one text with all of the parts below. Copying never throws.
 class Error : public std::runtime_error {
 public:
@@ -72,6 +85,7 @@ public:
     Error& operator=(const Error& other) noexcept;
     ~Error() override;
 
+    [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
     [[nodiscard]] LibraryId library() const noexcept { return result_.library; }
     /// The library's result as a number.
     [[nodiscard]] int code() const noexcept { return result_.code; }
@@ -83,9 +97,14 @@ public:
     [[nodiscard]] const std::string& reason() const noexcept;
     [[nodiscard]] SourceLocation where() const noexcept { return where_; }
 
+    /// The same error, for a thrower that knows its kind better than the result tells.
+    Error(const Error& other, ErrorKind kind) noexcept;
+
 private:
     struct Texts;
+    Error(detail::AnyResult result, Texts&& texts, SourceLocation where);
 
+    ErrorKind kind_;
     detail::AnyResult result_;
     SourceLocation where_;
     std::shared_ptr<const Texts> texts_;

@@ -31,8 +31,8 @@ public:
     /// From now on the event stands for the work that is on `stream` at present.
     void record(const Stream& stream) const;
 
-    /// Whether that work has finished; true if never recorded. These two throw `Error` if a kernel faulted, or if the
-    /// event was last recorded in a capture.
+    /// Whether that work has finished; true if never recorded. These two rethrow what a callback among that work
+    /// threw, and throw `Error` if a kernel faulted or the event was last recorded in a capture.
     [[nodiscard]] bool done() const;
     void synchronize() const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cushim/api/cuda.hpp>
+#include <cushim/init.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -76,9 +77,15 @@ enum class Pace {
 
 /// All members are thread-safe. A bad argument throws std::invalid_argument.
 class Driver {
+    virtual void reset_driver() = 0;
+
 public:
-    /// Forgets every resource, record and script, and reads the environment again. An initialised driver stays so.
-    virtual void reset() = 0;
+    /// Forgets every resource, record, script and fault, and reads the environment again. An initialised driver stays
+    /// so.
+    void reset() {
+        cushim::detail::sticky_fault = CUDA_SUCCESS;
+        reset_driver();
+    }
 
     virtual void set_device_count(int count) = 0;
     virtual void set_device_name(int device, std::string_view name) = 0;
@@ -92,7 +99,8 @@ public:
     /// fails does nothing, except that one which frees or restores something still does so.
     virtual void fail(std::string_view name, CUresult result, When when = {}) = 0;
     virtual void clear_failures() = 0;
-    /// The next kernel queued faults when it runs: from then on its context answers `result`.
+    /// The next kernel queued faults when it runs: from then on every context of its device answers `result`, and none
+    /// can be made, until `reset`.
     virtual void fault_next_launch(CUresult result = CUDA_ERROR_ILLEGAL_ADDRESS) = 0;
     /// The next module load returns CUDA_ERROR_INVALID_PTX with this error log.
     virtual void reject_next_module(std::string_view log) = 0;

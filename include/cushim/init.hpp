@@ -13,6 +13,9 @@ namespace detail {
 /// Whether cuInit has succeeded in this very process.
 CUSHIM_HIDDEN extern std::atomic<bool> driver_initialised;
 
+/// The result of the first sticky fault seen in this process, or success.
+CUSHIM_HIDDEN extern std::atomic<CUresult> sticky_fault;
+
 /// The oldest driver that the objects run on, as cuDriverGetVersion counts.
 inline constexpr int oldest_driver = 12000;
 
@@ -40,7 +43,8 @@ CUSHIM_HIDDEN inline void ensure_init(SourceLocation where = SourceLocation::cur
     }
 }
 
-/// Whether CUDA can be used: the driver initialises, runs CUDA 12.0 or later, and has at least one device.
+/// Whether CUDA can be used: the driver initialises, runs CUDA 12.0 or later and has at least one device, and cushim
+/// has seen no sticky fault in this process.
 [[nodiscard]] CUSHIM_HIDDEN bool available() noexcept;
 
 /// Forgets every failed load and a failed cuInit, and returns the new result of `try_ensure_init`. Other threads may

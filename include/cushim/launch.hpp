@@ -69,7 +69,8 @@ public:
 
     explicit operator bool() const noexcept { return lease_ != nullptr; }
 
-    /// These two throw `Error` if the kernel, or an earlier one, faulted, or if it was captured and so never ran.
+    /// These two rethrow what an earlier callback threw. They throw `Error` if the kernel, or an earlier one, faulted,
+    /// or if it was captured and so never ran.
     void wait() const;
     [[nodiscard]] bool done() const;
 

@@ -81,10 +81,11 @@ public:
     [[nodiscard]] unsigned flags() const;
     [[nodiscard]] int priority() const;
 
-    /// Whether all its work has finished. Throws `Error` if a kernel faulted or the stream is capturing.
+    /// Whether all its work has finished. If it has, rethrows what a callback threw. Throws `Error` if a kernel faulted
+    /// or the stream is capturing.
     [[nodiscard]] bool done() const;
 
-    /// Waits for all its work and ends finished leases. Throws as `done` does, and rethrows what a callback threw.
+    /// Waits for all its work and ends finished leases. Throws as `done` does.
     void synchronize() const;
 
     /// Later work on this stream waits for the event, or for what is on `other` at present. The caller does not wait.
@@ -95,7 +96,7 @@ public:
     [[nodiscard]] Event record(const EventOptions& options = {}) const;
 
     /// Runs `callback` on a thread of the driver's, after earlier work and before later work. It must not call CUDA,
-    /// but it may own and drop cushim objects.
+    /// but it may own and drop cushim objects. What it throws is rethrown once, by the next wait that follows it.
     void add_callback(std::function<void()> callback) const;
 
     template <class T>

@@ -39,9 +39,9 @@ std::size_t or_packed(std::size_t leading, const Operand& a) noexcept {
 template <class R, class Routine>
 R reduce(const Blas& blas, const char* name, const Operand& x, const Operand* y, const Routine& routine) {
     require_equal(elements(x), elements(y != nullptr ? *y : x), name);
-    const BlasCall call{blas, name, {&x, y}, {}, Until::done};
     HostScalar<R> result;
-    routine(call, result);
+    routine(BlasCall{blas, name, {&x, y}, {}, Until::done}, result);
+    after_wait(state_of(blas.stream()));
     return result.value();
 }
 

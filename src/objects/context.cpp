@@ -1,5 +1,7 @@
+#include "objects/callback.hpp"
 #include "objects/capture.hpp"
 #include "objects/reject.hpp"
+#include "status/fault.hpp"
 
 #include <cushim/context.hpp>
 #include <cushim/init.hpp>
@@ -12,12 +14,20 @@ using detail::ContextState;
 using detail::DriverScope;
 using detail::state_of;
 
+/// The faulted context may be gone, or someone else's, and then this refusal is all that shows the fault.
+void check_new_context(CUresult result, const char* function) {
+    if (detail::is_sticky(result) && is_ok(detail::find_fault())) {
+        detail::record_fault(result);
+    }
+    check(result, function);
+}
+
 Context primary_context(const Device& device) {
     detail::require_available();
     detail::RelaxedCapture relaxed;
     relaxed.enter();
     CUcontext handle = nullptr;
-    call<&api::cuDevicePrimaryCtxRetain>(&handle, device.get());
+    check_new_context(api::cuDevicePrimaryCtxRetain(&handle, device.get()), "cuDevicePrimaryCtxRetain");
     try {
         return ContextState::adopt(handle, device, ContextState::Ownership::primary, {});
     } catch (...) {
@@ -49,7 +59,7 @@ Context Context::create(const Device& device, unsigned flags) {
     detail::RelaxedCapture relaxed;
     relaxed.enter();
     CUcontext handle = nullptr;
-    call<&api::cuCtxCreate_v2>(&handle, flags, device.get());
+    check_new_context(api::cuCtxCreate_v2(&handle, flags, device.get()), "cuCtxCreate_v2");
     try {
         CUcontext popped = nullptr;
         call<&api::cuCtxPopCurrent>(&popped);
@@ -106,6 +116,11 @@ void Context::synchronize() const {
     }
     call<&api::cuCtxSynchronize>();
     detail::collect(*state_, detail::Collect::retired);
+    detail::rethrow_from_callbacks(*state_);
+}
+
+bool Context::faulted() const noexcept {
+    return state_ && state_->launches.faulted();
 }
 
 MemoryInfo Context::memory_info() const {

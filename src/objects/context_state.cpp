@@ -1,5 +1,6 @@
 #include "objects/context_state.hpp"
 
+#include "objects/callback.hpp"
 #include "objects/capture.hpp"
 #include "objects/reject.hpp"
 #include "objects/resource.hpp"
@@ -63,7 +64,10 @@ void pop_context() noexcept {
 } // namespace
 
 ContextState::ContextState(CUcontext context, unsigned long long context_id, const Device& on)
-    : handle{context}, id{context_id}, device{on}, limits{read_limits(on)}, generation_{platform::fork_generation()} {}
+    : handle{context}, id{context_id}, device{on}, limits{read_limits(on)},
+      blocking_callbacks{std::make_shared<CallbackOrder>()}, generation_{platform::fork_generation()} {
+    launches.open();
+}
 
 ContextState::~ContextState() {
     if (forked()) {
@@ -79,6 +83,8 @@ ContextState::~ContextState() {
             *link = next_;
         }
     }
+    launches.close();
+    log_callback_exceptions(*this);
     for (const SpareHandle& spare : spares) {
         if (const ReleaseScope scope{*this}) {
             spare.destroy(spare.handle);

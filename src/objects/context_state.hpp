@@ -1,6 +1,8 @@
 // What every object of a context shares, and the scopes in which driver calls are made.
 #pragma once
 
+#include "objects/launch_log.hpp"
+
 #include <cushim/context.hpp>
 #include <cushim/launch.hpp>
 
@@ -12,6 +14,7 @@
 
 namespace cushim::detail {
 
+class CallbackOrder;
 class StreamState;
 struct Staging;
 
@@ -78,6 +81,9 @@ public:
     std::atomic<bool> has_leased_foreign{false};
     /// Null until `staging_of` is asked.
     Staging* staging{};
+    LaunchLog launches{*this};
+    /// For the legacy stream and the blocking ones, which wait for each other unasked.
+    const std::shared_ptr<CallbackOrder> blocking_callbacks;
 
 private:
     [[nodiscard]] static std::shared_ptr<ContextState> find(CUcontext context, unsigned long long context_id);

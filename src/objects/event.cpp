@@ -1,3 +1,4 @@
+#include "objects/event_state.hpp"
 #include "objects/reject.hpp"
 #include "objects/stream_state.hpp"
 
@@ -7,20 +8,8 @@ namespace cushim {
 namespace {
 
 using detail::call;
-
-struct EventState final : detail::Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuEventDestroy(handle); }
-
-    CUevent handle{};
-    bool timing{true};
-    std::atomic<bool> recorded{false};
-    std::atomic<bool> captured{false};
-};
-
-EventState& state_of(const Event& event) {
-    return detail::state_as<EventState>(detail::Access::owner(event), "Event");
-}
+using detail::EventState;
+using detail::state_of;
 
 /// Asking the driver about a captured event would break the capture.
 EventState& outside_capture(const Event& event, const char* caller) {
@@ -70,21 +59,27 @@ void Event::record(const Stream& stream) const {
     const detail::QueueScope scope{on.context()};
     const bool captured = on.capturing();
     call<&api::cuEventRecord>(state.handle, on.handle);
+    state.callbacks.assign(on.callbacks->get());
     state.captured = captured;
     state.recorded = true;
 }
 
 bool Event::done() const {
-    const EventState& state = outside_capture(*this, "Event::done");
+    EventState& state = outside_capture(*this, "Event::done");
     const detail::DriverScope scope{state.context()};
-    return detail::is_done(api::cuEventQuery(state.handle), "cuEventQuery");
+    if (!detail::is_done(api::cuEventQuery(state.handle), "cuEventQuery")) {
+        return false;
+    }
+    detail::rethrow_from_callbacks(state.context(), state.callbacks);
+    return true;
 }
 
 void Event::synchronize() const {
-    const EventState& state = outside_capture(*this, "Event::synchronize");
+    EventState& state = outside_capture(*this, "Event::synchronize");
     const detail::DriverScope scope{state.context()};
     call<&api::cuEventSynchronize>(state.handle);
     detail::collect(state.context(), detail::Collect::without_waiting);
+    detail::rethrow_from_callbacks(state.context(), state.callbacks);
 }
 
 float Event::elapsed_ms(const Event& start, const Event& stop) {

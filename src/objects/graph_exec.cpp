@@ -1,4 +1,5 @@
 #include "objects/borrow.hpp"
+#include "objects/graph_notes.hpp"
 #include "objects/graph_state.hpp"
 #include "objects/module_state.hpp"
 #include "objects/reject.hpp"
@@ -16,6 +17,7 @@ using detail::GraphState;
 struct Used final : detail::Resource {
     using Resource::Resource;
     std::vector<detail::Hold> held;
+    detail::GraphNotes notes;
 };
 
 /// The size of each kernel node's cluster, under the node's place in its graph. Nodes without one are left out.
@@ -44,6 +46,7 @@ detail::Hold used_by(const GraphState& graph) {
         used->held.insert(used->held.end(), held.begin(), held.end());
     }
     used->keep_alive = graph.keep_alive;
+    used->notes.read(graph.context(), graph.handle, used->held);
     return used;
 }
 
@@ -127,7 +130,9 @@ GraphExec Graph::instantiate() const {
 
 GraphExec GraphExec::borrow(const Context& context, CUgraphExec handle, KeepAlive keep_alive) {
     const auto exec = detail::borrow_resource<ExecState>(context, handle, std::move(keep_alive), "GraphExec::borrow");
-    exec->used = detail::make_resource<Used>(context);
+    const auto used = detail::make_resource<Used>(context);
+    used->notes.read(used->context(), nullptr, {});
+    exec->used = used;
     return GraphExec{detail::publish(exec, context)};
 }
 
@@ -150,8 +155,10 @@ Launch GraphExec::launch(const Stream& stream) const {
     std::unique_lock lock{exec.mutex};
     detail::NewLease lease{on, std::array<detail::Resource*, 2>{&exec, exec.used.get()}};
     const CUresult result = api::cuGraphLaunch(exec.handle, on.handle);
-    lock.unlock(); // before the lease can end, which may run users' destructors
+    const Used& used = static_cast<Used&>(*exec.used); // the lease keeps it
+    lock.unlock();                                     // before the lease can end, which may run users' destructors
     check(result, "cuGraphLaunch");
+    used.notes.launched(on);
     return lease.commit();
 }
 

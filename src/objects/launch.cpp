@@ -109,6 +109,7 @@ inline void queue_ordinary(const FunctionState& function, const LaunchConfig& co
     if (const CUresult result = launch_ordinary(function.handle, config, stream, arguments)) [[unlikely]] {
         retry_or_fail(result, function, config, stream, arguments);
     }
+    function.launch_name.launched();
 }
 
 void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUstream stream, void** arguments) {
@@ -120,6 +121,7 @@ void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUs
     if (const CUresult result = launch_extended(function.handle, config, stream, arguments)) {
         launch_failed(result, "cuLaunchKernelEx", function, config);
     }
+    function.launch_name.launched();
 }
 
 /// Whether the device is known to run the kernel so, with nothing to set or to ask first.

@@ -84,6 +84,7 @@ void LeaseBook::record(Lease& lease) {
     const std::scoped_lock lock{order_mutex_};
     call<&api::cuEventRecord>(lease.event, stream_.handle);
     lease.serial = ++last_serial_;
+    lease.callbacks = stream_.callbacks->get();
 }
 
 void LeaseBook::note_finished(const Lease& lease) noexcept {
@@ -259,6 +260,7 @@ void Launch::wait() const {
     detail::call<&api::cuEventSynchronize>(lease.event);
     lease.stream->leases.note_finished(lease);
     detail::collect(lease.stream->context(), detail::Collect::without_waiting);
+    detail::rethrow_from_callbacks(lease.stream->context(), lease.callbacks);
 }
 
 bool Launch::done() const {
@@ -268,6 +270,7 @@ bool Launch::done() const {
         return false;
     }
     lease.stream->leases.note_finished(lease);
+    detail::rethrow_from_callbacks(lease.stream->context(), lease.callbacks);
     return true;
 }
 

@@ -1,6 +1,7 @@
 // Keeping resources alive until the work that uses them has finished, without anyone waiting for it.
 #pragma once
 
+#include "objects/callback.hpp"
 #include "objects/resource.hpp"
 
 #include <cushim/launch.hpp>
@@ -20,6 +21,7 @@ struct Lease {
     StreamState* stream{};
     /// The stream comes first.
     std::vector<Hold> held{};
+    EarlierCallbacks callbacks{};
     Lease* next{};
 };
 
@@ -82,6 +84,8 @@ class NewLease {
 public:
     /// On a capturing stream, this hands the resources to the capture as well.
     NewLease(StreamState& stream, std::span<Resource* const> resources);
+
+    [[nodiscard]] bool captured() const noexcept { return captured_; }
 
     /// Whether the stream is capturing, in a capture that was not begun through cushim and so keeps nothing.
     [[nodiscard]] bool in_foreign_capture() const noexcept { return foreign_; }

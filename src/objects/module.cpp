@@ -243,6 +243,7 @@ std::unique_ptr<FunctionState> ModuleState::load_function(std::string_view name)
     function->module = this;
     function->name = name;
     const std::string lowered = symbol(name);
+    function->launch_name.set(context(), quoted_kernel(name));
     const CUresult result =
         name.empty() ? CUDA_ERROR_NOT_FOUND : api::cuModuleGetFunction(&function->handle, handle, lowered.c_str());
     if (result == CUDA_ERROR_NOT_FOUND) {

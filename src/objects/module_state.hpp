@@ -25,6 +25,7 @@ struct FunctionState {
     unsigned max_threads{};
     /// The dynamic shared memory that it is known to be opted in for.
     std::atomic<std::size_t> shared_allowed{};
+    LaunchName launch_name{};
     FunctionState* next{};
 };
 

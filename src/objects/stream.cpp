@@ -1,3 +1,4 @@
+#include "objects/event_state.hpp"
 #include "objects/reject.hpp"
 #include "objects/stream_state.hpp"
 
@@ -8,6 +9,24 @@
 namespace cushim {
 namespace detail {
 namespace {
+
+/// The order of another wrapper of the same queue, if there is one.
+std::shared_ptr<CallbackOrder> callbacks_of(ContextState& context, CUstream handle) {
+    if (handle == CU_STREAM_LEGACY) {
+        return context.blocking_callbacks;
+    }
+    std::vector<std::weak_ptr<StreamState>> others;
+    if (handle != CU_STREAM_PER_THREAD) {
+        const std::scoped_lock lock{context.mutex};
+        others = context.streams;
+    }
+    for (const auto& weak : others) {
+        if (const auto other = weak.lock(); other && other->handle == handle) {
+            return other->callbacks;
+        }
+    }
+    return std::make_shared<CallbackOrder>();
+}
 
 Owner publish_stream(const std::shared_ptr<StreamState>& stream, const Context& context) {
     stream->disposal = Disposal::prompt;
@@ -21,37 +40,6 @@ Owner publish_stream(const std::shared_ptr<StreamState>& stream, const Context& 
     }
     return publish(stream, context);
 }
-
-/// A lease or a graph holds it, so the function and what it owns are destroyed on one of the app's threads.
-struct Callback final : Resource {
-    using Resource::Resource;
-
-    static void CUDA_CB run(void* self) noexcept {
-        in_callback() = true;
-        // A fault on another stream ends every lease, even while this runs.
-        if (const Hold held = static_cast<Callback*>(self)->weak_from_this().lock()) {
-            run_held(held);
-        }
-        in_callback() = false;
-    }
-
-    static void run_held(const Hold& self) noexcept {
-        const auto& callback = static_cast<const Callback&>(*self);
-        try {
-            callback.function();
-        } catch (...) {
-            if (const auto reporter = callback.stream.lock()) {
-                const std::scoped_lock lock{reporter->mutex};
-                if (!reporter->callback_error) {
-                    reporter->callback_error = std::current_exception();
-                }
-            }
-        }
-    }
-
-    std::function<void()> function;
-    std::weak_ptr<StreamState> stream;
-};
 
 unsigned wait_flags(WaitUntil until) {
     switch (until) {
@@ -170,8 +158,13 @@ void StreamScope::finish() const {
     }
     if (until_ == Until::done) {
         call<&api::cuStreamSynchronize>(stream_.handle);
-        collect(stream_.context(), Collect::without_waiting);
+        after_wait(stream_);
     }
+}
+
+void after_wait(StreamState& stream) {
+    collect(stream.context(), Collect::without_waiting);
+    rethrow_from_callbacks(stream.context(), *stream.callbacks);
 }
 
 bool is_done(CUresult result, const char* call) {
@@ -191,6 +184,8 @@ using detail::StreamState;
 Stream::Stream(const Context& context, const StreamOptions& options) {
     const detail::DriverScope scope{context};
     const auto state = detail::make_resource<StreamState>(context);
+    state->callbacks =
+        options.blocking ? state->context().blocking_callbacks : std::make_shared<detail::CallbackOrder>();
     call<&api::cuStreamCreateWithPriority>(
         &state->handle, options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
     state->owned = true;
@@ -202,6 +197,7 @@ Stream Stream::borrow(const Context& context, CUstream handle, KeepAlive keep_al
     const detail::QueueScope scope{state_of(context)};
     const auto state = detail::make_resource<StreamState>(context);
     state->handle = handle != nullptr ? handle : CU_STREAM_LEGACY;
+    state->callbacks = detail::callbacks_of(state->context(), state->handle);
     state->keep_alive = std::move(keep_alive);
     return Stream{detail::publish_stream(state, context)};
 }
@@ -239,17 +235,12 @@ bool Stream::done() const {
     if (!detail::is_done(api::cuStreamQuery(state.handle), "cuStreamQuery")) {
         return false;
     }
-    detail::collect(state.context(), detail::Collect::without_waiting);
+    detail::after_wait(state);
     return true;
 }
 
 void Stream::synchronize() const {
-    StreamState& state = state_of(*this);
-    detail::StreamScope{state, detail::Until::done, "Stream::synchronize"}.finish();
-    const std::scoped_lock lock{state.mutex};
-    if (state.callback_error) {
-        std::rethrow_exception(std::exchange(state.callback_error, nullptr));
-    }
+    detail::StreamScope{state_of(*this), detail::Until::done, "Stream::synchronize"}.finish();
 }
 
 void Stream::wait(const Event& event) const {
@@ -259,6 +250,7 @@ void Stream::wait(const Event& event) const {
     }
     // This is how a stream joins a capture, which `get` allows for.
     call<&api::cuStreamWaitEvent>(get(), event.get(), CU_EVENT_WAIT_DEFAULT);
+    state_of(*this).callbacks->add(state_of(event).callbacks.get());
 }
 
 void Stream::wait(const Stream& other) const {
@@ -277,17 +269,7 @@ void Stream::add_callback(std::function<void()> callback) const {
         detail::reject("Stream::add_callback", "the callback is empty");
     }
     const detail::QueueScope scope{state.context()};
-    const auto record = detail::make_resource<detail::Callback>(state.context());
-    record->function = std::move(callback);
-    record->stream = std::static_pointer_cast<StreamState>(state.hold());
-
-    detail::NewLease lease{state, std::array<detail::Resource*, 1>{record.get()}};
-    if (lease.in_foreign_capture()) {
-        detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::add_callback",
-                     "the stream's capture was not begun through cushim, so its graph could not keep the callback");
-    }
-    call<&api::cuLaunchHostFunc>(state.handle, &detail::Callback::run, record.get());
-    static_cast<void>(lease.commit());
+    detail::queue_callback(state, std::move(callback));
 }
 
 void Stream::batch(std::span<const StreamOperation> operations) const {

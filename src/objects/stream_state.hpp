@@ -7,14 +7,13 @@
 //     scope.finish();
 #pragma once
 
+#include "objects/callback.hpp"
 #include "objects/capture.hpp"
 #include "objects/lease.hpp"
 #include "objects/resource.hpp"
 
 #include <cushim/detail/memory.hpp>
 #include <cushim/stream.hpp>
-
-#include <exception>
 
 namespace cushim::detail {
 
@@ -42,11 +41,12 @@ public:
     /// Whether a launch works whichever context is current. Pushing one costs a thirtieth of a launch too.
     bool launches_anywhere{false};
     LeaseBook leases;
+    /// Shared by the wrappers of one queue.
+    std::shared_ptr<CallbackOrder> callbacks;
 
-    /// Guards the two members below.
+    /// Guards `capture`.
     std::mutex mutex;
     std::unique_ptr<Capture> capture;
-    std::exception_ptr callback_error;
 
 private:
     void release() noexcept override;
@@ -57,6 +57,9 @@ private:
 [[nodiscard]] inline StreamState& state_of(const Stream& stream) {
     return state_as<StreamState>(Access::owner(stream), "Stream");
 }
+
+/// For code that has waited for the stream by other means than `StreamScope::finish`. Hold no lock around it.
+void after_wait(StreamState& stream);
 
 /// The scope of an operation on a stream that has a blocking and an asynchronous form.
 class StreamScope {
@@ -73,7 +76,7 @@ public:
     void use(std::span<Resource* const> resources) const;
     void use(std::initializer_list<Resource*> resources) const { use(std::span{resources.begin(), resources.size()}); }
 
-    /// With `Until::done`, waits for the stream.
+    /// With `Until::done`, waits for the stream and rethrows what a callback threw.
     void finish() const;
 
 private:

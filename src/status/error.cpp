@@ -4,6 +4,8 @@
 #include "loader/descriptor.hpp"
 #include "loader/text.hpp"
 #include "platform/files.hpp"
+#include "status/error_kind.hpp"
+#include "status/fault.hpp"
 
 #include <cushim/diagnosis.hpp>
 
@@ -32,16 +34,55 @@ std::string why_missing(detail::Symbol symbol) {
                   ", or ask cushim::has first.");
 }
 
+/// The sticky fault that lies behind the result, or success.
+CUresult fault_behind(const detail::AnyResult& result) {
+    const std::string_view library = detail::describe(result.library).key;
+    if (result.library == LibraryId::cuda || std::string_view{result.name}.starts_with("cudaError")) {
+        if (!detail::is_sticky(result.code)) {
+            return CUDA_SUCCESS;
+        }
+        detail::find_fault();
+        return static_cast<CUresult>(result.code);
+    }
+    // The libraries that run kernels have no result for a fault: they report whichever of their steps it broke.
+    const bool runs_kernels = !library.starts_with("nv");
+    return runs_kernels && detail::kind_by_name(result.name) != ErrorKind::invalid_argument ? detail::find_fault()
+                                                                                            : CUDA_SUCCESS;
+}
+
+[[noreturn]] void throw_error(const Error& error, bool missing) {
+    throw Error{error, missing ? ErrorKind::unavailable : error.kind()};
+}
+
 } // namespace
 
 struct Error::Texts {
+    Texts(const detail::AnyResult& result, std::string_view failed_call, std::string_view cause)
+        : call{failed_call}, reason{cause}, kind{detail::kind_by_name(result.name)} {
+        if (const CUresult fault = fault_behind(result); is_error(fault)) {
+            kind = ErrorKind::device_fault;
+            // An error may be made from another's reason.
+            if (const std::string text = detail::describe_fault(fault); reason.find(text) == std::string::npos) {
+                reason += concat(reason.empty() ? "" : ": ", text);
+            }
+        }
+    }
+
     std::string call;
     std::string reason;
+    ErrorKind kind;
 };
 
 Error::Error(detail::AnyResult result, std::string_view call, std::string_view reason, SourceLocation where)
-    : std::runtime_error{message(result, call, reason, where)}, result_{result}, where_{where},
-      texts_{std::make_shared<const Texts>(Texts{std::string{call}, std::string{reason}})} {}
+    : Error{result, Texts{result, call, reason}, where} {}
+
+Error::Error(detail::AnyResult result, Texts&& texts, SourceLocation where)
+    : std::runtime_error{message(result, texts.call, texts.reason, where)}, kind_{texts.kind}, result_{result},
+      where_{where}, texts_{std::make_shared<const Texts>(std::move(texts))} {}
+
+Error::Error(const Error& other, ErrorKind kind) noexcept : Error{other} {
+    kind_ = kind;
+}
 
 Error::Error(const Error& other) noexcept = default;
 Error& Error::operator=(const Error& other) noexcept = default;
@@ -61,19 +102,22 @@ void detail::throw_result(AnyResult result, std::string_view context, SourceLoca
         throw Error{result, context, {}, where};
     }
     std::string reason = why_missing(miss.symbol);
+    bool missing = !reason.empty();
     // A library gives this result by itself too, and a later call that it refused leaves the miss standing.
-    if (!reason.empty() && miss.library_loaded && miss.symbol.library != LibraryId::cuda) {
+    if (missing && miss.library_loaded && miss.symbol.library != LibraryId::cuda) {
         reason = concat("if this is the result of ", miss.symbol.name, ": ", reason);
+        missing = false;
     }
     result.library = miss.symbol.library;
-    throw Error{result, context.empty() && !reason.empty() ? miss.symbol.name : context, reason, where};
+    throw_error(Error{result, context.empty() && !reason.empty() ? miss.symbol.name : context, reason, where}, missing);
 }
 
 void detail::throw_failed_call(AnyResult result, Symbol symbol, SourceLocation where) {
     const Miss miss = take_last_miss();
     const bool lacks_variable = miss.is_variable && miss.symbol.library == symbol.library && miss.result == result.code;
     result.library = symbol.library;
-    throw Error{result, symbol.name, why_missing(lacks_variable ? miss.symbol : symbol), where};
+    const std::string reason = why_missing(lacks_variable ? miss.symbol : symbol);
+    throw_error(Error{result, symbol.name, reason, where}, !reason.empty());
 }
 
 } // namespace cushim

@@ -1,10 +1,15 @@
+#include "status/fault.hpp"
 #include "status/judge.hpp"
 
 #include <cushim/diagnosis.hpp>
+#include <cushim/init.hpp>
 
 namespace cushim {
 
 Diagnosis diagnose() {
+    if (const CUresult fault = detail::sticky_fault; is_error(fault) && detail::driver_initialised) {
+        return {Cause::device_fault, "CUDA has stopped working in this process", detail::describe_fault(fault)};
+    }
     // The report comes first: should another thread's retry load the driver meanwhile, the older answer is still whole.
     detail::Facts facts = detail::gather(report(LibraryId::cuda));
     if (facts.library.loaded) {

@@ -12,6 +12,7 @@ namespace cushim {
 namespace detail {
 
 constinit std::atomic<bool> driver_initialised{false};
+constinit std::atomic<CUresult> sticky_fault{CUDA_SUCCESS};
 
 namespace {
 
@@ -67,8 +68,8 @@ CUresult initialise() noexcept {
 bool available() noexcept {
     int devices = 0;
     int version = 0;
-    return is_ok(try_ensure_init()) && is_ok(api::cuDeviceGetCount(&devices)) && devices > 0 &&
-           is_ok(api::cuDriverGetVersion(&version)) && version >= detail::oldest_driver;
+    return is_ok(try_ensure_init()) && is_ok(detail::sticky_fault.load()) && is_ok(api::cuDeviceGetCount(&devices)) &&
+           devices > 0 && is_ok(api::cuDriverGetVersion(&version)) && version >= detail::oldest_driver;
 }
 
 CUresult retry() noexcept {

@@ -30,8 +30,9 @@ const char* name(Cause cause) noexcept {
                                             "sandboxed",
                                             "out-of-memory",
                                             "mps-unavailable",
-                                            "self-test-failed"};
-    static_assert(std::size(names) == static_cast<std::size_t>(Cause::self_test_failed) + 1);
+                                            "self-test-failed",
+                                            "device-fault"};
+    static_assert(std::size(names) == static_cast<std::size_t>(Cause::device_fault) + 1);
     const auto index = static_cast<std::size_t>(cause);
     return index < std::size(names) ? names[index] : "unrecognized cause";
 }

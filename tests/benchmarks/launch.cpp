@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <new>
 
 using namespace cushim;
@@ -23,6 +24,54 @@ constexpr std::string_view ptx = R"(.version 7.0
 /// Few enough that the driver's queue never fills, so that the host's cost is what is measured.
 constexpr int launches = 256;
 constexpr int rounds = 401;
+
+/// Launching two kernels in turn is the worst case for noting which was last, and more so from several threads.
+void compare_in_turn(const Context& gpu, std::size_t threads) {
+    const auto load = [&] {
+        return Module::load(gpu, ptx).kernel<float, const float*, const float*, float*, std::size_t>("saxpy");
+    };
+    const std::array kernels{load(), load()};
+    const std::array functions{kernels[0].get(), kernels[1].get()};
+    std::size_t n = 256;
+    float a = 2.5F;
+    const Buffer<float> x{gpu, n};
+    CUdeviceptr address = x.get();
+    std::array<void*, 5> arguments{&a, &address, &address, &address, &n};
+    std::vector<Stream> streams(threads);
+    for (Stream& stream : streams) {
+        stream = Stream{gpu};
+    }
+    const auto timed = [&](auto launch) {
+        const auto one_thread = [&, launch](const Stream& stream) {
+            const ContextScope scope{gpu};
+            std::size_t turn = 0;
+            const double seconds = test::seconds_per_call(launches, [&] { launch(stream, ++turn % 2); });
+            stream.synchronize();
+            return seconds * 1e9;
+        };
+        return [&, one_thread] {
+            std::vector<std::future<double>> running;
+            running.reserve(threads);
+            for (const Stream& stream : streams) {
+                running.push_back(std::async(std::launch::async, one_thread, std::cref(stream)));
+            }
+            double sum = 0;
+            for (auto& thread : running) {
+                sum += thread.get();
+            }
+            return sum / static_cast<double>(threads);
+        };
+    };
+    const auto raw = [&](const Stream& stream, std::size_t which) {
+        check(api::cuLaunchKernel(functions[which], 1, 1, 1, 256, 1, 1, 0, detail::state_of(stream).handle,
+                                  arguments.data(), nullptr));
+    };
+    const auto typed = [&](const Stream& stream, std::size_t which) {
+        kernels[which]({.block = 256}, stream, a, x, x, x, n);
+    };
+    test::compare("Typed launch of two kernels in turn, threads: " + std::to_string(threads), "ns", rounds / 4,
+                  {{"cuLaunchKernel", timed(raw)}, {"typed", timed(typed), 1.02}});
+}
 
 void run() {
     const Context gpu{Device{0}};
@@ -78,6 +127,8 @@ void run() {
                    {"typed", timed(typed), 1.02},
                    {"typed, raw pointers", timed(pointers), 1.02},
                    {"typed, no context current", timed(typed, false), 1.02}});
+    compare_in_turn(gpu, 1);
+    compare_in_turn(gpu, 8);
     test::compare("Leased launch", "ns", rounds,
                   {{"cuLaunchKernel and cuEventRecord", timed(recorded)},
                    {"leased", timed(leased), 1.05},

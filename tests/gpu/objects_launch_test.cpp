@@ -1,6 +1,7 @@
 // Modules, launches and leases.
 #include "objects.hpp"
 
+#include <future>
 #include <thread>
 
 using namespace cushim;
@@ -351,10 +352,18 @@ TEST_CASE("a fault is an Error, and the destructors after it are quiet" * doctes
     const Buffer<int> data{gpu.context, 4};
     const auto pooled = Buffer<int>::stream_ordered(gpu.stream, 4);
     const PinnedBuffer<int> pinned{gpu.context, 4};
-    const GraphExec exec = Graph::capture(gpu.stream, [&] { data.fill_async(1, gpu.stream); }).instantiate();
+    const GraphExec exec =
+        Graph::capture(gpu.stream, [&] { gpu.module.launch("add", {}, gpu.stream, data, 1); }).instantiate();
     gpu.module.launch("add", {}, gpu.stream, Buffer<int>::stream_ordered(gpu.stream, 1), 1);
+    exec.launch(gpu.stream);
+    CHECK((available() && !gpu.context.faulted()));
     const Launch launch = gpu.module.launch("fault", {}, gpu.stream);
-    CHECK_ERROR(launch.wait(), "CUDA_ERROR_ILLEGAL_ADDRESS");
+    auto other_thread = std::async(std::launch::async, [&] { return attempt([&] { gpu.stream.synchronize(); }); });
+    CHECK_ERROR(launch.wait(), "CUDA_ERROR_ILLEGAL_ADDRESS", "only a new process", R"(first: "fault", a graph)");
+    CHECK(other_thread.get().error().kind() == ErrorKind::device_fault);
+    CHECK((gpu.context.faulted() && !available()));
+    CHECK_ERROR(Context{gpu.context.device()}, "only a new process",
+                CUDA_VERSION >= 12040 ? "a graph (\"add\")" : "a graph");
     CHECK_ERROR(launch.done(), "CUDA_ERROR_ILLEGAL_ADDRESS");
     CHECK_ERROR(gpu.stream.synchronize(), "CUDA_ERROR_ILLEGAL_ADDRESS");
     CHECK_ERROR(data.to_vector(gpu.stream), "CUDA_ERROR_ILLEGAL_ADDRESS");

@@ -32,6 +32,14 @@ TEST_CASE_FIXTURE(MathFixture, "Blas names the operand at fault") {
     REJECTS(Graph::capture(stream, [&] { static_cast<void>(blas.nrm2(a)); }), "is capturing");
 }
 
+TEST_CASE_FIXTURE(MathFixture, "a routine that returns a value rethrows what a callback threw") {
+    const Blas blas{stream};
+    stream.add_callback([] { throw std::range_error{"the read failed"}; });
+    check(api::cuStreamSynchronize(stream.get())); // as cuBLAS would, and its stand-in does not
+    CHECK_THROWS_AS(static_cast<void>(blas.nrm2(a)), std::range_error);
+    CHECK_NOTHROW(stream.synchronize());
+}
+
 TEST_CASE_FIXTURE(MathFixture, "set and get touch only the view") {
     const Blas blas{stream};
     std::vector<float> host(5);

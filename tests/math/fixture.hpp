@@ -2,7 +2,7 @@
 
 #include "support/test.hpp"
 
-#include <cushim/error.hpp>
+#include <cushim/attempt.hpp>
 #include <cushim/tensor_view.hpp>
 
 #define REJECTS(expression, text) CHECK_THROWS_WITH_AS(static_cast<void>(expression), doctest::Contains(text), Error)
@@ -22,6 +22,7 @@ struct MathFixture {
         for (const char* text : {title, path, package}) {
             REJECTS(make(), text);
         }
+        CHECK(attempt(make).error().kind() == ErrorKind::unavailable);
         a.fill(2, stream);
         CHECK(a.to_vector(stream).back() == 2);
     }

@@ -1,11 +1,11 @@
-test('objects', executable('objects_test', 'argument_test.cpp', 'input_test.cpp', 'lifetime_test.cpp',
-                           'process_test.cpp', 'signature_test.cpp',
+test('objects', executable('objects_test', 'argument_test.cpp', 'fault_test.cpp', 'input_test.cpp',
+                           'lifetime_test.cpp', 'process_test.cpp', 'signature_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)
 
 # The gpu suite runs these two as well.
-images_test = executable('images_test', 'array_test.cpp', 'execution_test.cpp', 'texture_test.cpp',
+images_test = executable('images_test', 'array_test.cpp', 'callback_test.cpp', 'execution_test.cpp', 'texture_test.cpp',
                          dependencies: [cushim_dep, support_dep], kwargs: test_program)
 transfers_test = executable('transfers_test', 'copy_test.cpp', 'fill_test.cpp', 'graph_test.cpp',
                             dependencies: [cushim_dep, support_dep], kwargs: test_program)

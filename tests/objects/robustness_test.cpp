@@ -36,7 +36,7 @@ std::string final_report(fake::Driver& driver) {
     while (driver.pending() != 0) {
         std::this_thread::yield();
     }
-    static_cast<void>(Context{Device{0}});
+    static_cast<void>(attempt([] { return Context{Device{0}}; }));
     return driver.report();
 }
 

@@ -81,7 +81,7 @@ TEST_CASE("a working machine names what is in use and needs no remedy") {
 
 TEST_CASE("every cause has a name of its own") {
     std::set<std::string> names;
-    const int count = static_cast<int>(Cause::self_test_failed) + 1;
+    const int count = static_cast<int>(Cause::device_fault) + 1;
     for (int cause = 0; cause <= count; ++cause) {
         names.insert(name(static_cast<Cause>(cause)));
     }

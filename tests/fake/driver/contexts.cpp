@@ -62,6 +62,7 @@ void set_current(CUcontext handle) {
 std::shared_ptr<Context> start_context(CUdevice ordinal, unsigned flags, Id id) {
     const int mode = device_at(ordinal).attributes[CU_DEVICE_ATTRIBUTE_COMPUTE_MODE];
     require(mode != CU_COMPUTEMODE_PROHIBITED, CUDA_ERROR_DEVICE_UNAVAILABLE);
+    require(world().fault == CUDA_SUCCESS, world().fault);
     auto context = std::make_shared<Context>();
     context->id = id;
     context->serial = new_id();
@@ -180,7 +181,7 @@ void define_context_settings() {
         given_or_current(handle);
         deref(version) = 3020;
     });
-    define("cuCtxGetFlags", [](unsigned* flags) { deref(flags) = current()->flags; });
+    define("cuCtxGetFlags", [](unsigned* flags) { deref(flags) = current_even_if_faulted()->flags; });
     define("cuCtxSetFlags?", [](unsigned flags) {
         check_context_flags(flags);
         current()->flags = flags;

@@ -66,7 +66,7 @@ GlObject new_gl_object(std::size_t width, std::size_t height, std::size_t elemen
 
 class Control final : public Driver {
 public:
-    void reset() override {
+    void reset_driver() override {
         const Scripting lock;
         // Queued work refers back to its stream, and a user object's end looks at the new world.
         World old = std::exchange(world(), World{});

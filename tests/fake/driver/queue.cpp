@@ -36,6 +36,16 @@ void complete_first(Stream& stream) {
     ++stream.finished;
 }
 
+/// A fault stops every context of its device.
+void raise_fault(Context& context, CUresult fault) {
+    world().fault = context.fault = fault;
+    for (const auto& [id, resource] : world().resources) {
+        if (auto* other = dynamic_cast<Context*>(resource.get()); other != nullptr && other->device == context.device) {
+            other->fault = fault;
+        }
+    }
+}
+
 /// Whether anything changed.
 bool step(const std::shared_ptr<Stream>& stream) {
     if (stream->queue.empty() || stream->queue.front().started) {
@@ -72,8 +82,8 @@ bool step(const std::shared_ptr<Stream>& stream) {
     if (runs && next.work.run) {
         next.work.run();
     }
-    if (runs) {
-        context.fault = next.fault;
+    if (runs && next.fault != CUDA_SUCCESS) {
+        raise_fault(context, next.fault);
     }
     complete_first(*stream);
     return true;

@@ -146,6 +146,7 @@ struct World {
 
     std::vector<Rule> rules{};
     CUresult next_fault = CUDA_SUCCESS;
+    CUresult fault = CUDA_SUCCESS; ///< Once a kernel has faulted, no context can be made.
     std::optional<std::string> next_module_log{};
     Pace pace = Pace::immediate;
     std::chrono::milliseconds patience{20'000};

@@ -1,0 +1,68 @@
+// Stream callbacks, and bringing what they throw to a wait that follows them.
+//
+// The driver does not say which work a wait followed, so each stream, event and lease carries the callbacks that come
+// before it. A wait on an unrelated stream then cannot take an exception away from the thread that needs it.
+#pragma once
+
+#include "objects/resource.hpp"
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace cushim::detail {
+
+/// The callbacks of one stream, numbered in order, or one callback of a graph.
+struct CallbackSeries;
+
+/// The callbacks of a series up to and including number `last`.
+struct CallbackRange {
+    std::shared_ptr<CallbackSeries> series;
+    std::uint64_t last;
+};
+
+/// The callbacks that come before some point in the work. Null for none.
+using EarlierCallbacks = std::shared_ptr<const std::vector<CallbackRange>>;
+
+/// The callbacks that come before the end of a stream, or before an event. Where there are none, it takes no lock.
+class CallbackOrder {
+public:
+    [[nodiscard]] EarlierCallbacks get() { return any_.load(std::memory_order_acquire) ? get_pruned() : nullptr; }
+    void add(const EarlierCallbacks& more);
+    void assign(EarlierCallbacks all);
+
+    /// The range that ends with a new callback of this stream's own, which is added.
+    [[nodiscard]] CallbackRange add_next();
+
+private:
+    [[nodiscard]] EarlierCallbacks get_pruned();
+    void merge(std::span<const CallbackRange> more);
+
+    std::atomic<bool> any_{false};
+    EarlierCallbacks earlier_;
+    std::shared_ptr<CallbackSeries> own_;
+};
+
+/// Queues the function on the stream, whose context must be current.
+void queue_callback(StreamState& stream, std::function<void()> function);
+
+/// The callbacks among what a graph holds.
+[[nodiscard]] EarlierCallbacks callbacks_among(std::span<const Hold> held);
+
+/// For a graph that is being launched: its callbacks now come before the end of the stream.
+void note_graph_callbacks(CallbackOrder& stream, const EarlierCallbacks& callbacks);
+
+/// For a wait that has succeeded. Rethrows the oldest exception of these callbacks that no wait has thrown yet, or else
+/// one of the context's that no stream, event, launch or graph follows.
+void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks& earlier);
+void rethrow_from_callbacks(const ContextState& context, CallbackOrder& order);
+
+/// The same for a wait on the whole context, which follows all of its callbacks.
+void rethrow_from_callbacks(const ContextState& context);
+
+/// For the context's end: logs the exceptions that no wait came for.
+void log_callback_exceptions(const ContextState& context) noexcept;
+
+} // namespace cushim::detail

@@ -1,0 +1,41 @@
+#include "status/error_kind.hpp"
+
+#include "loader/text.hpp"
+
+#include <array>
+#include <utility>
+
+namespace cushim {
+
+const char* name(ErrorKind kind) noexcept {
+    static constexpr std::array names{"other",         "unavailable", "invalid_argument",
+                                      "out_of_memory", "compile",     "device_fault"};
+    static_assert(names.size() == static_cast<std::size_t>(ErrorKind::device_fault) + 1);
+    const auto index = static_cast<std::size_t>(kind);
+    return index < names.size() ? names[index] : "unrecognized kind";
+}
+
+ErrorKind detail::kind_by_name(std::string_view result) {
+    // NVIDIA's libraries number their results apart but name them alike. The first row with a part of the name wins.
+    static constexpr std::array<std::pair<ErrorKind, const char*>, 5> rows{{
+        {ErrorKind::other, "invalidated"},
+        {ErrorKind::out_of_memory, "outofmemory allocfailed allocationfailed memoryallocation nvmlerrormemory"},
+        {ErrorKind::compile, "errorcompilation ptxcompile nvvmcompile invalidptx unsupportedptx nobinaryforgpu "
+                             "nokernelimage"},
+        {ErrorKind::unavailable, "nodevice unavailable stublibrary cudaerrornotinitialized initializationerror "
+                                 "deinitialized newerdriver insufficientdriver drivermismatch systemnotready "
+                                 "archmismatch librarynotfound functionnotfound drivernotloaded"},
+        {ErrorKind::invalid_argument, "invalid badparam notfound toolarge launchoutofresources unrecognizedoption"},
+    }};
+    const std::string plain = replace_all(lower(result), "_", "");
+    for (const auto& [kind, parts] : rows) {
+        for (const std::string_view part : split(parts, ' ')) {
+            if (plain.find(part) != std::string::npos) {
+                return kind;
+            }
+        }
+    }
+    return ErrorKind::other;
+}
+
+} // namespace cushim
