@@ -1,255 +1,220 @@
 #include <cushim/api/nvjitlink.hpp>
 #include <cushim/compile.hpp>
 
-#include "compiler/c_calls.hpp"
 #include "compiler/cached_build.hpp"
 #include "compiler/default_arch.hpp"
 #include "compiler/definitions.hpp"
-#include "loader/state.hpp"
+#include "compiler/linker.hpp"
 #include "loader/text.hpp"
-#include "loader/version.hpp"
-#include "objects/module_image.hpp"
-#include "platform/isolation.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <deque>
+#include <array>
 #include <map>
-#include <thread>
 
 namespace cushim {
 namespace {
 
-using detail::call;
 using detail::concat;
+using detail::LinkInput;
+using detail::reject_link;
 
-[[noreturn]] void reject(const std::string& reason) {
-    throw Error{NVJITLINK_ERROR_INVALID_INPUT, "link", reason};
+bool is_lto_ir(const LinkInput& input) {
+    return input.binary.kind() == BinaryKind::lto_ir;
 }
 
-bool is_lto_ir(const Binary& binary) {
-    return binary.kind() == BinaryKind::lto_ir;
-}
-
-/// What messages call an input.
-std::string input_name(std::size_t index) {
-    return concat("inputs[", index, "]");
-}
-
-void check_input(const Binary& input, std::size_t index, Arch arch) {
-    if (input.kind() == BinaryKind::optix_ir) {
-        reject(input_name(index) + " is OptiX IR, which only OptiX can use");
+void check_input(const LinkInput& input, Arch arch) {
+    const Binary& binary = input.binary;
+    if (binary.kind() == BinaryKind::optix_ir) {
+        reject_link(input.name + " is OptiX IR, which only OptiX can use");
     }
     // NVIDIA's container, or LLVM's bitcode as it is or wrapped.
-    const std::string_view magic = input.text().substr(0, 4);
+    const std::string_view magic = binary.text().substr(0, 4);
     if (is_lto_ir(input) && magic != "\xED\x43\x4E\x7F" && magic != "BC\xC0\xDE" && magic != "\xDE\xC0\x17\x0B") {
-        reject(input_name(index) + " is not LTO IR");
+        reject_link(input.name + " is not LTO IR");
     }
-    if (input.arch().number() > arch.number()) {
-        reject(concat(input_name(index), " is for ", input.arch().name(), ", which is newer than ", arch.name()));
+    if (binary.arch().number() > arch.number()) {
+        reject_link(concat(input.name, " is for ", binary.arch().name(), ", which is newer than ", arch.name()));
     }
 }
 
 /// Given two definitions outside LTO IR, nvJitLink prints to stderr and reports success, or else crashes.
-void check_definitions(std::span<const Binary> inputs) {
-    std::map<std::string_view, std::size_t> owners;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        for (const std::string_view symbol : detail::strong_definitions(inputs[i])) {
-            if (const auto [owner, is_new] = owners.emplace(symbol, i); !is_new) {
+void check_definitions(std::span<const LinkInput> inputs) {
+    std::map<std::string_view, const LinkInput*> owners;
+    for (const LinkInput& input : inputs) {
+        for (const std::string_view symbol : detail::strong_definitions(input.binary)) {
+            if (const auto [owner, is_new] = owners.emplace(symbol, &input); !is_new) {
                 const std::string log =
-                    concat(symbol, " is defined in both ", input_name(owner->second), " and ", input_name(i));
+                    concat(symbol, " is defined in both ", owner->second->name, " and ", input.name);
                 throw CompileError{Error{NVJITLINK_ERROR_INVALID_INPUT, "link", log}, log};
             }
         }
     }
 }
 
-std::vector<std::string> linker_options(std::span<const Binary> inputs, const LinkOptions& options, Arch arch) {
-    std::vector<std::string> all{"-arch=" + arch.name()};
-    if (std::any_of(inputs.begin(), inputs.end(), is_lto_ir)) {
-        all.emplace_back("-lto");
-    }
-    if (options.output == BinaryKind::ptx && std::all_of(inputs.begin(), inputs.end(), is_lto_ir)) {
-        all.emplace_back("-ptx");
-    } else if (options.output != BinaryKind::cubin) {
-        reject(
-            concat("cannot make ", name(options.output), ": the output is a CUBIN, or PTX if every input is LTO IR"));
-    }
-
+std::vector<std::string> given_options(const LinkOptions& options, Arch arch) {
+    std::vector<std::string> all;
     for (const std::string& given : options.options) {
         const std::string option{detail::trim(given)};
         if (option.find('\0') != std::string::npos) {
-            reject("an option has a NUL byte after \"" + option.substr(0, option.find('\0')) + '"');
+            reject_link("an option has a NUL byte after \"" + option.substr(0, option.find('\0')) + '"');
         }
-        if (option.empty() || std::find(all.begin(), all.end(), option) != all.end()) {
+        const bool implied = option == "-lto" || option == "-arch=" + arch.name() ||
+                             (option == "-ptx" && options.output == BinaryKind::ptx);
+        if (option.empty() || implied || std::find(all.begin(), all.end(), option) != all.end()) {
             continue;
         }
         if (option.starts_with("-arch") || option == "-ptx") {
-            reject("the option " + option + " conflicts with LinkOptions: set its arch or output instead");
+            reject_link("the option " + option + " conflicts with LinkOptions: set its arch or output instead");
         }
         all.push_back(option);
     }
     return all;
 }
 
-/// Whether nvJitLink is this release or later. Those before 12.3 cannot say, and are not.
-bool has_release(int major, int minor) {
-    // Through the loader, since the headers may be older than the function.
-    void* library = detail::handle_of(LibraryId::nvjitlink);
-    const auto loaded =
-        library != nullptr ? ask_version(detail::describe(LibraryId::nvjitlink), library) : detail::Version{};
-    return std::pair{loaded.major, loaded.minor} >= std::pair{major, minor};
-}
-
-class Linker {
-public:
-    Linker() = default;
-    Linker(const Linker&) = delete;
-    Linker& operator=(const Linker&) = delete;
-    ~Linker() {
-        if (can_destroy_) {
-            api::nvJitLinkDestroy(&handle_);
-        }
-    }
-
-    void open(std::vector<std::string> given) {
-        std::vector<std::string>& options = options_ = std::move(given);
-        // nvJitLink's own cache lives in the driver, which it would load.
-        if (has_release(12, 5)) {
-            options.emplace_back("-no-cache");
-        }
-        std::vector<const char*> pointers = detail::c_strings(options);
-        const nvJitLinkResult result =
-            api::nvJitLinkCreate(&handle_, static_cast<std::uint32_t>(pointers.size()), pointers.data());
-        // A refusal leaves a handle for the log, which early releases crash in destroying.
-        can_destroy_ = handle_ != nullptr && (is_ok(result) || has_release(12, 9));
-        if (!loadable(LibraryId::nvjitlink)) {
-            check(result, "nvJitLinkCreate");
-        }
-        check_step(result, "nvJitLinkCreate", "cannot link with " + options.front() + " and the other options");
-    }
-
-    void add(const Binary& input, const std::string& name) {
-        // A copy, since early releases write to their input. They also trust it to be whole.
-        std::string& bytes = inputs_.emplace_back(
-            is_lto_ir(input) ? std::string{input.text()} : detail::vet_image(input.text(), name, "link").bytes);
-        nvJitLinkInputType type = is_lto_ir(input) ? NVJITLINK_INPUT_LTOIR : NVJITLINK_INPUT_CUBIN;
-        if (input.kind() == BinaryKind::ptx) {
-            bytes += '\0';
-            type = NVJITLINK_INPUT_PTX;
-        }
-        // Its later messages read the name through this pointer.
-        const char* kept_name = inputs_.emplace_back(name).c_str();
-        nvJitLinkResult result{};
-        platform::run_isolated(
-            [&] { result = api::nvJitLinkAddData(handle_, type, bytes.data(), bytes.size(), kept_name); });
-        check_step(result, "nvJitLinkAddData", name + " is refused");
-    }
-
-    [[nodiscard]] std::string complete(BinaryKind output) {
-        nvJitLinkResult result{};
-        platform::run_isolated([&] { result = api::nvJitLinkComplete(handle_); });
-        // Some faults are logged and still called a success.
-        if (is_ok(result) && errors().find("error") != std::string::npos) {
-            result = NVJITLINK_ERROR_INVALID_INPUT;
-        }
-        check_step(result, "nvJitLinkComplete", "the inputs do not link");
-        if (output == BinaryKind::ptx) {
-            return detail::without_nul(
-                detail::fetch<&api::nvJitLinkGetLinkedPtxSize, &api::nvJitLinkGetLinkedPtx>(handle_));
-        }
-        return detail::fetch<&api::nvJitLinkGetLinkedCubinSize, &api::nvJitLinkGetLinkedCubin>(handle_);
-    }
-
-    [[nodiscard]] std::string log() const {
-        if (handle_ == nullptr) {
-            return "";
-        }
-        return detail::without_nul(errors() +
-                                   detail::fetch<&api::nvJitLinkGetInfoLogSize, &api::nvJitLinkGetInfoLog>(handle_));
-    }
-
-private:
-    [[nodiscard]] std::string errors() const {
-        return detail::fetch<&api::nvJitLinkGetErrorLogSize, &api::nvJitLinkGetErrorLog>(handle_);
-    }
-
-    void check_step(nvJitLinkResult result, const char* function, const std::string& what) const {
-        if (is_ok(result)) {
-            return;
-        }
-        const std::string text = log();
-        const LibraryReport linker = report(LibraryId::nvjitlink);
-        throw CompileError{Error{result, function, concat(what, " (with ", linker.path, "):\n", detail::trim(text))},
-                           text};
-    }
-
-    nvJitLinkHandle handle_{};
-    bool can_destroy_{};
-    /// All that nvJitLink was given a pointer to.
-    std::vector<std::string> options_;
-    std::deque<std::string> inputs_;
+/// A choice of floating-point arithmetic that LTO IR does not record, and that holds for a whole link.
+struct FloatOption {
+    /// As each tool spells it, with one dash.
+    std::string_view nvrtc;
+    std::string_view nvjitlink;
+    bool by_default;
+    /// The value that --use_fast_math gives. The other one keeps to IEEE 754.
+    bool fast;
 };
 
-/// A failed link leaves thread-local state in nvJitLink on which a later link can crash, so from then on each link gets
-/// a new thread. Until then none does, since a library's static constructor cannot safely wait for one.
-void run_on_clean_thread(const std::function<void()>& work) {
-    static constinit std::atomic<bool> has_failed{};
-    std::exception_ptr failure;
-    const auto attempt = [&] {
-        try {
-            work();
-        } catch (...) {
-            failure = std::current_exception();
-            has_failed = true;
+constexpr std::array<FloatOption, 4> float_options{{
+    {"-fmad=", "-fma=", true, true},
+    {"-ftz=", "-ftz=", false, true},
+    {"-prec-div=", "-prec-div=", true, false},
+    {"-prec-sqrt=", "-prec-sqrt=", true, false},
+}};
+
+/// As in NVRTC, the last value counts, and any value overrules --use_fast_math.
+bool compiled_with(const Binary& binary, const FloatOption& option) {
+    bool implied = option.by_default;
+    std::optional<bool> named;
+    for (const std::string& given : binary.details().options) {
+        std::string_view text = detail::trim(given);
+        text.remove_prefix(text.starts_with("--") ? 1 : 0);
+        if (text == "-use_fast_math") {
+            implied = option.fast;
+        } else if (text.starts_with(option.nvrtc)) {
+            named = text.substr(option.nvrtc.size()) == "true";
         }
-    };
-    if (has_failed) {
-        std::thread{attempt}.join();
-    } else {
-        attempt();
     }
-    if (failure) {
-        std::rethrow_exception(failure);
+    return named.value_or(implied);
+}
+
+/// Adds the LTO inputs' choices, where the caller has made none. Where they disagree, the strict one holds.
+std::vector<std::string> with_float_options(std::vector<std::string> options, std::span<const LinkInput> inputs) {
+    for (const FloatOption& option : float_options) {
+        const auto is_strict = [&](const LinkInput& input) {
+            return is_lto_ir(input) && compiled_with(input.binary, option) != option.fast;
+        };
+        const auto sets_it = [&](const std::string& given) { return given.starts_with(option.nvjitlink); };
+        const bool value = std::any_of(inputs.begin(), inputs.end(), is_strict) ? !option.fast : option.fast;
+        if (std::none_of(options.begin(), options.end(), sets_it)) {
+            options.push_back(concat(option.nvjitlink, value ? '1' : '0'));
+        }
     }
+    return options;
+}
+
+struct LinkTarget {
+    Arch arch;
+    BinaryKind kind;
+};
+
+/// For a GPU newer than nvJitLink: code for the inputs' own architecture, in a form that runs there.
+LinkTarget choose_link_target(std::span<const LinkInput> inputs, const LinkTarget& wanted) {
+    const auto older = [](const LinkInput& a, const LinkInput& b) { return a.binary.arch() < b.binary.arch(); };
+    const Arch newest = std::max_element(inputs.begin(), inputs.end(), older)->binary.arch();
+    constexpr int known_to_every_release = 90;
+    if (wanted.arch.number() <= known_to_every_release || wanted.arch.number() == newest.number() ||
+        detail::linker_knows(wanted.arch)) {
+        return wanted;
+    }
+    const std::string unknown = report(LibraryId::nvjitlink).path + " does not know " + wanted.arch.name();
+    if (wanted.arch.features() != Arch::Features::baseline || newest.features() != Arch::Features::baseline) {
+        reject_link(unknown + ", and code with an a or f suffix has no older form: install a newer nvJitLink");
+    }
+    if (std::all_of(inputs.begin(), inputs.end(), is_lto_ir)) {
+        return {newest, BinaryKind::ptx};
+    }
+    if (newest.major_version() != wanted.arch.major_version()) {
+        reject_link(unknown + ", and only LTO IR can be linked to PTX for the driver to compile: compile every input " +
+                    "to LTO IR, or install a newer nvJitLink");
+    }
+    return {newest, BinaryKind::cubin};
+}
+
+/// Given LTO IR beside other inputs, nvJitLink may hide its functions from them: it then misses both their calls and
+/// their second definitions. So the LTO IR becomes one relocatable PTX input first.
+detail::Linked link_mixed(std::vector<LinkInput> inputs, Arch arch, const std::vector<std::string>& options,
+                          std::vector<std::string> lto_options) {
+    const auto others = std::stable_partition(inputs.begin(), inputs.end(), is_lto_ir);
+    std::string log;
+    if (others != inputs.begin()) {
+        lto_options.emplace_back("-Xnvvm=--force-device-c");
+        detail::Linked lto =
+            run_linker(std::span{inputs.begin(), others}, arch, BinaryKind::ptx, std::move(lto_options));
+        log = std::move(lto.log);
+        inputs.front().binary = Binary{BinaryKind::ptx, arch, std::move(lto.code)};
+        if (others - inputs.begin() > 1) {
+            inputs.front().name = "the LTO IR";
+        }
+        inputs.erase(inputs.begin() + 1, others);
+    }
+    check_definitions(inputs);
+    detail::Linked linked = run_linker(inputs, arch, BinaryKind::cubin, options);
+    linked.log.insert(0, log);
+    return linked;
 }
 
 } // namespace
 
 Binary link(std::span<const Binary> inputs, const LinkOptions& options) {
     if (inputs.empty()) {
-        reject("there are no inputs");
+        reject_link("there are no inputs");
     }
     const Arch arch = options.arch ? *options.arch : detail::default_arch("link", "LinkOptions");
-    std::vector<LoweredName> names;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        check_input(inputs[i], i, arch);
-        names.insert(names.end(), inputs[i].lowered_names().begin(), inputs[i].lowered_names().end());
+    std::vector<LinkInput> named;
+    BinaryDetails details;
+    for (const Binary& input : inputs) {
+        check_input(named.emplace_back(LinkInput{input, concat("inputs[", named.size(), "]")}), arch);
+        const BinaryDetails& own = input.details();
+        details.lowered_names.insert(details.lowered_names.end(), own.lowered_names.begin(), own.lowered_names.end());
+        details.signatures.insert(details.signatures.end(), own.signatures.begin(), own.signatures.end());
     }
-    const std::vector<std::string> arguments = linker_options(inputs, options, arch);
+    const bool all_lto = std::all_of(named.begin(), named.end(), is_lto_ir);
+    if (options.output != BinaryKind::cubin && (options.output != BinaryKind::ptx || !all_lto)) {
+        reject_link(
+            concat("cannot make ", name(options.output), ": the output is a CUBIN, or PTX if every input is LTO IR"));
+    }
+    const std::vector<std::string> given = given_options(options, arch);
+    const std::vector<std::string> lto_options = with_float_options(given, named);
 
     const auto describe = [&](detail::RecordWriter& key, const std::string& /*library*/) {
-        key.texts(arguments).number(inputs.size());
+        // Raise it with any change that makes a kept result wrong.
+        constexpr int revision = 2;
+        key.text(concat("link ", revision, ' ', arch.name())).number(options.output).texts(given).texts(lto_options);
+        key.number(inputs.size());
         for (const Binary& input : inputs) {
-            key.number(input.kind()).text(input.text());
+            key.number(input.kind()).text(input.arch().name()).text(input.text());
         }
-        for (const LoweredName& lowered : names) {
+        key.number(details.lowered_names.size());
+        for (const LoweredName& lowered : details.lowered_names) {
             key.text(lowered.expression).text(lowered.symbol);
+        }
+        for (const KernelSignature& signature : details.signatures) {
+            key.text(signature.symbol).text(signature.parameters);
         }
     };
     const auto build = [&](const std::string& /*library*/) {
-        check_definitions(inputs);
-        Binary result = inputs.front();
-        run_on_clean_thread([&] {
-            Linker linker;
-            linker.open(arguments);
-            for (std::size_t i = 0; i < inputs.size(); ++i) {
-                linker.add(inputs[i], input_name(i));
-            }
-            std::string code = linker.complete(options.output);
-            result = Binary{options.output, arch, std::move(code), {linker.log(), names}};
-        });
-        return detail::Built{{result}};
+        const LinkTarget target = choose_link_target(named, {arch, options.output});
+        detail::Linked linked = all_lto ? run_linker(named, target.arch, target.kind, lto_options)
+                                        : link_mixed(named, target.arch, given, lto_options);
+        details.log = std::move(linked.log);
+        return detail::Built{{Binary{target.kind, target.arch, std::move(linked.code), details}}};
     };
     return detail::build_cached({LibraryId::nvjitlink, concat("a link of ", inputs.size(), " for ", arch.name()),
                                  options.cache ? "" : "LinkOptions::cache is false", describe, build});

@@ -11,7 +11,7 @@ cushim_sources += files(
   'entry.cpp',
   'header_search.cpp',
   'installed_headers.cpp',
-  'nvjitlink' in library_units ? 'link.cpp' : 'link_absent.cpp',
+  'nvjitlink' in library_units ? ['link.cpp', 'linker.cpp'] : 'link_absent.cpp',
   'listing.cpp',
   'nvrtc_program.cpp',
   'old_entry.cpp',

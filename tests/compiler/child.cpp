@@ -2,6 +2,7 @@
 //   child VALUE [TROUBLE]
 // compiles a program whose result is VALUE, and prints "hit" or "miss", the result, and the NVIDIA libraries it has
 // open.
+#include <cushim/attempt.hpp>
 #include <cushim/compile.hpp>
 #include <cushim/loader.hpp>
 
@@ -44,6 +45,13 @@ bool prepare() {
     if (trouble == "upgrade") {
         const std::string library = report(LibraryId::nvrtc).path;
         std::filesystem::rename(library + ".new", library);
+    }
+    if (trouble == "damaged-link") {
+        std::string cubin{compile("__global__ void k() {}", {.arch = 80, .options = {"-rdc=true"}}).text()};
+        cubin[7] = 1; // an ABI that is not CUDA's
+        const auto linked = attempt([&] { return link({{BinaryKind::cubin, 80, cubin}}, {.arch = 80}); });
+        std::printf("%s ", linked ? "linked" : "refused");
+        trouble = "link";
     }
     // Root can write in a read-only folder.
     if (trouble == "unprivileged" && geteuid() == 0) {

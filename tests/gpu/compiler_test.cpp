@@ -101,4 +101,24 @@ TEST_CASE_FIXTURE(Sandbox, "linked code runs, from every pairing of inputs") {
         }
     }
 }
+
+TEST_CASE_FIXTURE(Sandbox, "linked code keeps --fmad=false, and the kernels of PTX built without -rdc") {
+    NEED_GPU();
+    NEED_NVRTC();
+    NEED_NVJITLINK();
+    // The product needs 25 bits, so only a fused multiply-add sees its last one.
+    const char* source = R"(extern "C" __global__ void k(float* v) {
+        const float a = 4096 + v[1], b = -16785408 * v[1]; __syncthreads(); v[threadIdx.x] = a * a + b; })";
+    const Binary whole =
+        compile(R"(__device__ float by = 2; extern "C" __global__ void w(float* v) { v[threadIdx.x] *= by; })",
+                {.output = BinaryKind::ptx});
+    for (const bool fused : {true, false}) {
+        const Binary lto =
+            compile(source, {.options = {fused ? "--fmad=true" : "--fmad=false"}, .output = BinaryKind::lto_ir});
+        check_kernel(link({lto}), "k", [&](double) { return fused ? 1 : 0; });
+        const Binary mixed = link({whole, lto});
+        check_kernel(mixed, "k", [&](double) { return fused ? 1 : 0; });
+        check_kernel(mixed, "w", [](double x) { return 2 * x; });
+    }
+}
 #endif
