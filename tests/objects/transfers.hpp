@@ -70,7 +70,12 @@ template <class Work>
 void on_threads(const Work& work) {
     std::vector<std::jthread> threads;
     for (unsigned seed = 1; seed <= 3; ++seed) {
+#ifdef __MINGW32__
+        // MinGW frees a thread's variables before it destroys them, which crashes after doctest's INFO.
+        work(seed);
+#else
         threads.emplace_back([&work, seed] { CHECK_NOTHROW(work(seed)); });
+#endif
     }
 }
 
