@@ -16,7 +16,7 @@ def targets(page):
 
 class Links(support.Case):
     def test_every_link_leads_to_a_file(self):
-        for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]:
+        for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]:
             self.assertEqual([path for path in targets(page) if not path.exists()], [], page.name)
 
     def test_the_readme_lists_every_page(self):
