@@ -59,11 +59,9 @@ using Untyped = std::map<std::string, std::string, std::less<>>;
 Untyped untyped_kernels(std::string_view ptx) {
     Untyped kernels;
     static_cast<void>(read_ptx(ptx, [&](std::string_view symbol, const Signature& signature) {
-        if (!symbol.starts_with("_Z")) {
-            for (const KernelParameter& parameter : signature) {
-                std::string& list = kernels[std::string{symbol}];
-                list += concat(list.empty() ? "" : ", ", parameter.name.empty() ? "a value" : parameter.name);
-            }
+        for (const KernelParameter& parameter : signature) {
+            std::string& list = kernels[std::string{symbol}];
+            list += concat(list.empty() ? "" : ", ", parameter.name.empty() ? "a value" : parameter.name);
         }
     }));
     return kernels;
@@ -143,6 +141,11 @@ void complete_signatures(std::vector<KernelSignature>& signatures, std::string_v
     Untyped untyped = untyped_kernels(ptx);
     for (const KernelSignature& known : signatures) {
         untyped.erase(known.symbol);
+    }
+    // A mangled name spells most types, and the PTX tells the kind of a typedef in a template or an enum.
+    for (auto kernel = untyped.lower_bound("_Z"); kernel != untyped.end() && kernel->first.starts_with("_Z");) {
+        signatures.push_back({kernel->first, std::move(kernel->second)});
+        kernel = untyped.erase(kernel);
     }
     const auto learn = [&](std::span<const std::string> kernels, std::span<const std::string> options) {
         Answers answers = ask(questions_about(kernels), options);

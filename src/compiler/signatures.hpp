@@ -39,8 +39,8 @@ struct Answers {
 /// Compiles the program again, with these questions and further options.
 using AskAgain = std::function<Answers(std::span<const std::string> questions, std::span<const std::string> options)>;
 
-/// Adds a signature for each kernel of the PTX that needs one. A kernel that no question can name, because its name is
-/// overloaded, gets what the PTX declares.
+/// Adds a signature for each kernel of the PTX that needs one. A C++ kernel with no name expression, and one whose
+/// name is overloaded, get what the PTX declares.
 void complete_signatures(std::vector<KernelSignature>& signatures, std::string_view ptx, const AskAgain& ask);
 
 } // namespace cushim::detail

@@ -13,6 +13,10 @@ bool is_integer(ScalarType type) noexcept {
     return type >= ScalarType::boolean && type <= ScalarType::uint64;
 }
 
+bool is_floating(const ArgumentType& type) noexcept {
+    return type == type_of<float>() || type == type_of<double>();
+}
+
 ScalarType without_sign(ScalarType type) noexcept {
     const int index = static_cast<int>(type) - static_cast<int>(ScalarType::int8);
     return is_integer(type) && index % 2 == 0 ? static_cast<ScalarType>(static_cast<int>(type) + 1) : type;
@@ -33,12 +37,16 @@ bool elements_agree(ScalarType a, ScalarType b) noexcept {
 }
 
 /// Whether the kernel can be given the bytes as they are, whatever the value.
-bool passes_unchanged(const ArgumentType& wanted, const ArgumentType& given) noexcept {
+bool passes_unchanged(const KernelParameter& parameter, const ArgumentType& given) {
+    const ArgumentType& wanted = parameter.type;
     if (wanted.size != given.size && wanted.size != 0) {
         return false;
     }
-    if (wanted.kind == ArgumentKind::structure || given.kind == ArgumentKind::structure) {
-        return true;
+    if (wanted.kind == ArgumentKind::structure) {
+        return !is_floating(given) || !is_class_name(parameter.name);
+    }
+    if (given.kind == ArgumentKind::structure) {
+        return !is_floating(wanted);
     }
     const bool given_number = given.kind == ArgumentKind::scalar;
     if (wanted.kind == ArgumentKind::buffer) {
@@ -47,7 +55,7 @@ bool passes_unchanged(const ArgumentType& wanted, const ArgumentType& given) noe
                    : given.kind == ArgumentKind::null_pointer || is_integer(given.scalar);
     }
     if (wanted.scalar == ScalarType::none) {
-        return !given_number || (given.scalar != ScalarType::float32 && given.scalar != ScalarType::float64);
+        return !is_floating(given);
     }
     return given_number ? wanted.scalar == given.scalar || are_bits_of_half(wanted.scalar, given.scalar)
                         : is_integer(wanted.scalar);
@@ -139,7 +147,7 @@ const char* advice(const ArgumentType& wanted, const ArgumentType& given) {
     const auto& [type, name] = (*function.signature)[index];
     std::string wanted_text = printable(name);
     std::string given_text = given_name(given) + value;
-    if (type.size != given.size) {
+    if (type.size != given.size && type.size != 0) {
         wanted_text += concat(name.empty() ? "" : " of ", type.size, " bytes");
         given_text += given.kind == ArgumentKind::structure ? "" : concat(" of ", given.size, " bytes");
     }
@@ -172,8 +180,8 @@ bool differ_in_range(const ArgumentType& wanted, const ArgumentType& given) noex
 std::uint64_t convert_argument(const FunctionState& function, std::size_t index, const Argument& argument) {
     const auto& [wanted, name] = (*function.signature)[index];
     const ArgumentType& given = argument.type;
-    const bool to_floating = (wanted == type_of<float>() || wanted == type_of<double>()) &&
-                             given.kind == ArgumentKind::scalar && given.scalar < ScalarType::float16;
+    const bool to_floating =
+        is_floating(wanted) && given.kind == ArgumentKind::scalar && given.scalar < ScalarType::float16;
     if (!to_floating && !differ_in_range(wanted, given)) {
         reject_type(function, index, given, shown_value(argument));
     }
@@ -213,7 +221,7 @@ CheckedArguments::CheckedArguments(const FunctionState& function, Arguments argu
             reject_value(function, i, value_name(argument.too_narrow, 0), argument);
         }
         if (parameters != nullptr && parameters[i].type != argument.type &&
-            !passes_unchanged(parameters[i].type, argument.type)) [[unlikely]] {
+            !passes_unchanged(parameters[i], argument.type)) [[unlikely]] {
             pointers[i] = &(converted_.data()[i] = convert_argument(function, i, argument));
         }
         const ArgumentKind kind = argument.type.kind;
@@ -232,11 +240,11 @@ bool check_types(const FunctionState& function, std::span<const ArgumentType> ty
     check_count(function, types.size());
     bool every_value = true;
     for (std::size_t i = 0; function.signature && i < types.size(); ++i) {
-        const ArgumentType& wanted = (*function.signature)[i].type;
+        const KernelParameter& wanted = (*function.signature)[i];
         if (passes_unchanged(wanted, types[i])) {
             continue;
         }
-        if (!differ_in_range(wanted, types[i])) {
+        if (!differ_in_range(wanted.type, types[i])) {
             reject_type(function, i, types[i], "");
         }
         every_value = false;

@@ -7,6 +7,9 @@
 namespace cushim::detail {
 namespace {
 
+/// The driver starts every allocation at a multiple of this.
+constexpr std::uint64_t allocation_alignment = 256;
+
 struct Mapping {
     unsigned memory_type{}; ///< 0 for memory that the driver does not know
     CUdeviceptr on_device{};
@@ -34,8 +37,10 @@ bool is_out_of_reach(const ContextState& context, std::uint64_t address) {
         return false;
     }
     if (mapping.memory_type == 0 || page_locked) {
-        const bool at_an_end = mapping_of(address - 1).on_device == address - 1;
-        if (at_an_end || context.device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0) {
+        // One past the end of an allocation, or just before one. The driver's own host memory may lie there.
+        const auto is_reached = [](std::uint64_t near) { return mapping_of(near).on_device == near; };
+        if (is_reached(address - 1) || is_reached((address | (allocation_alignment - 1)) + 1) ||
+            context.device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0) {
             return false;
         }
         if (platform::is_readable(reinterpret_cast<const void*>(static_cast<std::uintptr_t>(address)))) {

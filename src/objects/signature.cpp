@@ -1,6 +1,7 @@
 #include "objects/signature.hpp"
 
 #include "loader/text.hpp"
+#include "objects/text.hpp"
 #include "platform/demangle.hpp"
 
 #include <algorithm>
@@ -57,22 +58,32 @@ int precision(const ArgumentType& type) {
     if (type.kind == ArgumentKind::structure) {
         return 0;
     }
-    return type.kind == ArgumentKind::scalar && type.scalar == ScalarType::none ? 1 : 2;
+    if (type.scalar != ScalarType::none) {
+        return 3;
+    }
+    return type.kind == ArgumentKind::buffer ? 2 : 1;
 }
 
 } // namespace
 
 ArgumentType type_named(std::string_view type) {
     type = without_qualifiers(type);
-    if (!type.ends_with('*')) {
+    // A pointer to an array is spelled "float (*) [4]".
+    const std::size_t star = type.ends_with(']') ? type.rfind(" (*") : type.size() - 1;
+    if (star == std::string_view::npos || (!type.ends_with('*') && !type.ends_with(']'))) {
         return number_named(type);
     }
-    const std::string_view element = without_qualifiers(type.substr(0, type.size() - 1));
+    const std::string_view element = without_qualifiers(type.substr(0, star));
     ArgumentType pointer = type_of<std::uint64_t*>();
     if (!element.ends_with('*')) {
         pointer.scalar = number_named(element).scalar;
     }
     return pointer;
+}
+
+bool is_class_name(std::string_view type) {
+    const bool one_word = !type.empty() && std::all_of(type.begin(), type.end(), is_word);
+    return type.ends_with('>') || (one_word && !type.starts_with("_Float"));
 }
 
 std::optional<Signature> parse_signature(std::string_view types) {

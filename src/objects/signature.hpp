@@ -26,6 +26,9 @@ using Signatures = std::unordered_map<std::string, Signature>;
 /// The type that a demangler spells so.
 [[nodiscard]] ArgumentType type_named(std::string_view type);
 
+/// Whether a type that is no known number is surely a class or an enum. `Traits::type` could be any.
+[[nodiscard]] bool is_class_name(std::string_view type);
+
 /// Reads a list of types as a demangler writes it. None if its brackets do not pair up.
 [[nodiscard]] std::optional<Signature> parse_signature(std::string_view types);
 

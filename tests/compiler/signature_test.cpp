@@ -70,6 +70,7 @@ TEST_CASE_FIXTURE(Sandbox, "a kernel is found wherever and however it is declare
         CHECK(parameters_of(binary, "overloaded") ==
               "(float, an integer (.u32), a pointer or an integer (.u64), a value)");
         CHECK(parameters_of(binary, binary.lowered_name("scale<double>")) == "(double*, double)");
+        CHECK(parameters_of(binary, "_Z10fill_floatPii") == "(a pointer or an integer (.u64), an integer (.u32))");
         CHECK(parameters_of(binary, "table") == "none");
         CHECK(binary.lowered_names().size() == 2);
         CHECK(binary.log().empty());

@@ -82,12 +82,14 @@ TEST_CASE("every raw pointer that the device can reach is let through, during a 
         CHECK(view.view(0, 2).to_vector(gpu.stream) == std::vector{1.F, 2.F});
     }
     gpu.store({}, gpu.stream, pinned.data() + 1024, -1, 3);
+    gpu.store({}, gpu.stream, pinned.data() - 1, 1, 8);
     gpu.store({}, gpu.stream, gpu.data.device_pointer() - 1, 1, 4);
 
     const Buffer<float*> heap{gpu.context, 1};
     gpu.module.launch("from_heap", {}, gpu.stream, heap);
     gpu.store({}, gpu.stream, heap.to_vector(gpu.stream).at(0), 0, 5);
     CHECK(gpu.data.to_vector(gpu.stream).at(0) == 4);
+    CHECK(pinned[0] == 8);
     CHECK(pinned[1023] == 3);
 }
 

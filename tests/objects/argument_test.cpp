@@ -3,6 +3,10 @@
 
 #include <cushim/execution.hpp>
 
+#if CUSHIM_HAS_CUBLAS
+#include <cuda_fp16.h>
+#endif
+
 #include <atomic>
 #include <cmath>
 #include <complex>
@@ -12,7 +16,8 @@ namespace cushim::test {
 namespace {
 
 /// `scale(float*, float)`, `count(int*, int)`, `mask(unsigned*, unsigned)`, `wide(double*, double)`, `any(void*, long
-/// long)` and `narrow(__half*, __half)`, and a kernel of which PTX tells all that is known.
+/// long)`, `narrow(__half*, __half)` and `turn(float (*)[4], float2)`, and a kernel of which PTX tells all that is
+/// known.
 constexpr std::string_view typed_ptx = R"(.version 7.0
 .target sm_70
 .address_size 64
@@ -22,6 +27,7 @@ constexpr std::string_view typed_ptx = R"(.version 7.0
 .visible .entry _Z4widePdd(.param .u64 x, .param .f64 by) { ret; }
 .visible .entry _Z3anyPvx(.param .u64 x, .param .u64 n) { ret; }
 .visible .entry _Z6narrowP6__halfS_(.param .u64 x, .param .align 2 .b8 by[2]) { ret; }
+.visible .entry _Z4turnPA4_f6float2(.param .u64 x, .param .align 8 .b8 by[8]) { ret; }
 .visible .entry plain(.param .u64 x, .param .u32 n, .param .f32 by, .param .b32 bits) { ret; }
 )";
 constexpr auto scale_kernel = "_Z5scalePff";
@@ -30,6 +36,7 @@ constexpr auto mask_kernel = "_Z4maskPjj";
 constexpr auto wide_kernel = "_Z4widePdd";
 constexpr auto any_kernel = "_Z3anyPvx";
 constexpr auto narrow_kernel = "_Z6narrowP6__halfS_";
+constexpr auto turn_kernel = "_Z4turnPA4_f6float2";
 
 struct TypedRig : OnFake {
     Context context{Device{0}};
@@ -109,6 +116,9 @@ TEST_CASE_FIXTURE(TypedRig, "an argument that the kernel would misread is refuse
         CHECK_ERROR(launch(wide_kernel, {1.0, 1.0}), "takes double*", "given double 1");
         CHECK_ERROR(launch(wide_kernel, {doubles, doubles}), "argument 1", "takes double", "given double*");
         CHECK_ERROR(launch(wide_kernel, {doubles, nullptr}), "given nullptr");
+        CHECK_ERROR(launch(wide_kernel, {doubles, std::complex{2.F}}), "takes double", "given a struct of 8 bytes");
+        CHECK_ERROR(launch(turn_kernel, {floats, 1.0}), "takes float2", "given double 1");
+        CHECK_ERROR(launch(turn_kernel, {doubles, Pair{}}), "takes float (*) [4]", "given double*");
     }
     CHECK_ERROR(module.launch(scale_kernel, {}, stream, PitchedBuffer<int>{context, 2, 2}, 1.F), "given int32*");
     Execution run{module, scale_kernel};
@@ -136,7 +146,8 @@ TEST_CASE_FIXTURE(TypedRig, "what is done on purpose goes through") {
         CHECK(received<CUdeviceptr>(0) == floats.get());
         launch(any_kernel, {doubles, floats});
         CHECK(received<CUdeviceptr>(1) == floats.get());
-        launch(wide_kernel, {doubles, Pair{}});
+        launch(turn_kernel, {floats, std::complex{2.F}});
+        launch(any_kernel, {doubles, Pair{}});
     }
     module.kernel<void*, float>(scale_kernel)({}, stream, doubles, 1);
     module.kernel<const std::byte*, float>(scale_kernel)({.cooperative = true}, stream, doubles.as<std::byte>(), 1);
@@ -193,6 +204,24 @@ TEST_CASE_FIXTURE(TypedRig, "a typed launch converts a number only to the same v
     CHECK_ERROR((module.kernel<int*, int>(mask_kernel)({}, stream, ints, -1)), "takes unsigned int", "int32 -1");
     CHECK(driver.launches().empty());
 }
+
+#if CUSHIM_HAS_CUBLAS
+TEST_CASE_FIXTURE(TypedRig, "a typed launch converts to and from half only to the same value") {
+    const auto narrow = module.kernel<__half*, __half>(narrow_kernel);
+    const auto sent = [&](auto number) {
+        narrow({}, stream, nullptr, number);
+        return static_cast<float>(received<__half>(1));
+    };
+    CHECK(sent(__half{2.5F}) == 2.5F);
+    CHECK(sent(0.1) == static_cast<float>(__half{0.1F}));
+    CHECK(sent(2048) == 2048);
+    CHECK(sent(-HUGE_VALF) == -HUGE_VALF);
+    CHECK_ERROR(sent(1e6F), "takes __half", "float 1000000");
+    CHECK_ERROR(sent(2049), "takes __half", "int32 2049");
+    CHECK_ERROR((module.kernel<int*, int>(count_kernel)({}, stream, ints, __half{2.5F})), "float 2.5");
+    stream.synchronize();
+}
+#endif
 
 TEST_CASE("a conversion keeps a value exactly when a wider type says so") {
     SKIP_UNLESS(std::numeric_limits<long double>::digits >= 64, "long double cannot hold every integer");
@@ -259,15 +288,15 @@ TEST_CASE_FIXTURE(TypedRig, "a raw device pointer is looked up once") {
     const auto scale = module.kernel<float*, float>(scale_kernel);
     const PinnedBuffer<float> pinned{context, 4};
     const ManagedBuffer<float> managed{context, 4};
-    for (float* pointer : {static_cast<float*>(nullptr), pinned.data(), pinned.data() + 4, managed.data() + 4,
-                           floats.device_pointer() + 4, floats.device_pointer() + 1}) {
+    for (float* pointer : {static_cast<float*>(nullptr), pinned.data(), pinned.data() + 4, pinned.data() - 1,
+                           managed.data() + 4, floats.device_pointer() + 4, floats.device_pointer() + 1}) {
         scale({}, stream, pointer, 1);
         CHECK(received<float*>(0) == pointer);
     }
     driver.clear_records();
     scale({}, stream, floats.device_pointer() + 1, 1);
     scale({}, stream, floats, 1);
-    CHECK(driver.calls().size() == 2);
+    CHECK(driver.count("cuPointerGetAttributes") == 0);
     stream.synchronize();
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("a symbol gives the types of its parameters") {
     CHECK(read("_Z1kIsJEEvPT_S0_DpT0_") == std::vector{type_of<short*>(), type_of<short>()});
     // k(Pair<int, float*>, void (*)(int, int), float (*)[3], float4*, int)
     CHECK(read("_Z1k4PairIiPfEPFviiEPA3_fP6float4i") ==
-          std::vector{opaque, opaque, opaque, type_of<Unknown*>(), type_of<int>()});
+          std::vector{opaque, opaque, type_of<float*>(), type_of<Unknown*>(), type_of<int>()});
     // template <class T> k(typename Id<T>::type), as k<float>
     CHECK(read("_Z1kIfEvN2IdIT_E4typeE") == std::vector{opaque});
     for (const char* symbol : {"f", "scale", "_Z", "_ZN1n5tableE", "_Z5brokenPP"}) {
@@ -85,6 +85,14 @@ TEST_CASE_FIXTURE(WithRig, "a signature that contradicts the code is ignored") {
     CHECK_ERROR(bind("float*, float, unsigned long long"), "takes float*", "given double*");
     CHECK(bind("float*, float"));
     CHECK(bind("float*, double, unsigned long long"));
+}
+
+TEST_CASE_FIXTURE(WithRig, "a symbol's typedef does not hide the type that the compiler gave") {
+    // template <class T> k(typename Id<T>::type*), as k<float>
+    const std::string symbol = "_Z1kIfEvPN2IdIT_E4typeE";
+    const std::string ptx = ".version 7.0\n.target sm_70\n.address_size 64\n.entry " + symbol + "(.param .u64 p) {}";
+    const Module typed = Module::load(context, Binary{BinaryKind::ptx, 90, ptx, {.signatures = {{symbol, "float*"}}}});
+    CHECK_ERROR(typed.kernel<double*>(symbol), "takes float*", "given double*");
 }
 
 TEST_CASE_FIXTURE(WithRig, "an image past a limit is refused before the driver sees it") {

@@ -124,7 +124,7 @@ private:
 };
 
 template <class T>
-concept Number = std::is_arithmetic_v<T> && (scalar_type_of<T>() != ScalarType::none);
+concept Number = (std::is_arithmetic_v<T> && scalar_type_of<T>() != ScalarType::none) || Half<T>;
 
 /// What a typed kernel takes for a number: whatever converts to it. It remembers a value that the conversion changes.
 template <Number T>
@@ -132,8 +132,8 @@ class NumberArgument {
 public:
     NumberArgument() noexcept = default;
 
-    template <class From>
-        requires std::is_arithmetic_v<From>
+    template <std::convertible_to<T> From>
+        requires(std::is_arithmetic_v<From> || std::is_same_v<From, T>)
     NumberArgument(From number) noexcept {
         if (keeps_value<T>(number)) [[likely]] {
             value_ = static_cast<T>(number);
@@ -147,7 +147,7 @@ public:
 
     /// An enum, an atomic or another class that stands for a number.
     template <std::convertible_to<T> From>
-        requires(!std::is_arithmetic_v<std::remove_cvref_t<From>>)
+        requires(!std::is_arithmetic_v<std::remove_cvref_t<From>> && !std::is_same_v<std::remove_cvref_t<From>, T>)
     NumberArgument(From&& other) // NOLINT(bugprone-forwarding-reference-overload): this class does not convert to T
         : NumberArgument{number_in(std::forward<From>(other))} {}
 
@@ -160,7 +160,9 @@ public:
 private:
     template <class From>
     static auto number_in(From&& other) {
-        if constexpr (requires { requires std::is_arithmetic_v<decltype(+other)>; }) {
+        if constexpr (Half<std::remove_reference_t<From>>) {
+            return static_cast<float>(other);
+        } else if constexpr (requires { requires std::is_arithmetic_v<decltype(+other)>; }) {
             return +other;
         } else {
             return static_cast<T>(std::forward<From>(other));

@@ -55,6 +55,9 @@ constexpr ScalarType scalar_type_of() noexcept {
 }
 
 template <class T>
+concept Half = scalar_type_of<T>() >= ScalarType::float16;
+
+template <class T>
 constexpr bool is_below_zero([[maybe_unused]] T value) noexcept {
     if constexpr (std::is_signed_v<T>) {
         return value < 0;
@@ -63,12 +66,24 @@ constexpr bool is_below_zero([[maybe_unused]] T value) noexcept {
     }
 }
 
+template <class T>
+constexpr bool is_finite(T value) noexcept {
+    return value >= std::numeric_limits<T>::lowest() && value <= (std::numeric_limits<T>::max)();
+}
+
 /// Whether a `To` can stand for `value`. One floating-point type may round another, and any integer is a truth value.
 template <class To, class From>
 constexpr bool keeps_value([[maybe_unused]] From value) noexcept {
     using Limits = std::numeric_limits<To>;
     if constexpr (std::is_same_v<To, From> || std::is_same_v<From, bool>) {
         return true;
+    } else if constexpr (Half<To>) {
+        const auto rounded = static_cast<float>(static_cast<To>(static_cast<double>(value)));
+        if constexpr (std::is_floating_point_v<From>) {
+            return is_finite(rounded) || !is_finite(value);
+        } else {
+            return keeps_value<From>(rounded) && static_cast<From>(rounded) == value;
+        }
     } else if constexpr (std::is_same_v<To, bool>) {
         return std::is_integral_v<From> || value == 0 || value == 1;
     } else if constexpr (std::is_floating_point_v<To> && std::is_floating_point_v<From>) {
@@ -77,8 +92,7 @@ constexpr bool keeps_value([[maybe_unused]] From value) noexcept {
         } else {
             // Up to here, a value rounds to the largest `To` and not to infinity.
             constexpr From most = static_cast<From>((Limits::max)()) * (1 + static_cast<From>(Limits::epsilon()) / 4);
-            const From size = value < 0 ? -value : value;
-            return !(size > most && size <= (std::numeric_limits<From>::max)());
+            return (value >= -most && value <= most) || !is_finite(value);
         }
     } else if constexpr (std::is_floating_point_v<From>) {
         constexpr auto half = (Limits::max)() / 2 + 1;
