@@ -23,15 +23,20 @@ std::string_view declared_name(std::string_view declaration) {
 }
 
 std::set<std::string_view> ptx_definitions(std::string_view ptx) {
-    constexpr std::string_view visible = ".visible";
     std::set<std::string_view> names;
+    bool may_repeat = false;
     for (std::size_t at = 0; at < ptx.size();) {
         const std::string_view rest = ptx.substr(at);
         std::size_t length = 1;
         if (rest.starts_with("//") || rest.starts_with("/*")) {
             length = std::min(rest.find(rest[1] == '/' ? "\n" : "*/"), rest.size());
-        } else if (rest.starts_with(visible)) {
-            names.insert(declared_name(rest.substr(visible.size())));
+        } else if (rest.starts_with(".weak") || rest.starts_with(".extern")) {
+            may_repeat = true;
+        } else if (rest.starts_with(".visible") || (rest.starts_with(".entry") && !may_repeat)) {
+            // A kernel is found by its name even if it is not visible.
+            names.insert(declared_name(rest));
+        } else if (rest[0] == ';' || rest[0] == '{') {
+            may_repeat = false;
         }
         at += length;
     }
@@ -77,12 +82,12 @@ std::set<std::string_view> cubin_definitions(std::string_view elf) {
 
 } // namespace
 
-std::set<std::string_view> strong_definitions(const Binary& binary) {
+std::set<std::string_view> strong_definitions(BinaryKind kind, std::string_view code) {
     std::set<std::string_view> names;
-    if (binary.kind() == BinaryKind::ptx) {
-        names = ptx_definitions(binary.text());
-    } else if (binary.kind() == BinaryKind::cubin && binary.text().starts_with("\177ELF")) {
-        names = cubin_definitions(binary.text());
+    if (kind == BinaryKind::ptx) {
+        names = ptx_definitions(code);
+    } else if (kind == BinaryKind::cubin && code.starts_with("\177ELF")) {
+        names = cubin_definitions(code);
     }
     names.erase("");
     return names;

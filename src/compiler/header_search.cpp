@@ -149,8 +149,8 @@ bool HeaderSearch::follow(const Listing& listing) {
             use.from = std::move(known);
         }
         const Text* text = use.name == "<__nv_name_map>" ? nullptr : look_up(use);
-        if (text != nullptr && text->is_held && !use.is_test && is_ambiguous(use.name)) {
-            const bool is_file = !text->path.starts_with(memory_folder);
+        const bool is_file = text != nullptr && !text->path.starts_with(memory_folder);
+        if (text != nullptr && text->is_held && !(use.is_test && is_file) && is_ambiguous(use.name)) {
             misread_ = {concat(use.name, " means more than one header and comes from a macro, an option or ",
                                "#include_next, so ", text->name,
                                is_file ? " must be a file saved as UTF-8 without a byte-order mark, with LF or CRLF"
@@ -226,7 +226,8 @@ const HeaderSearch::Text* HeaderSearch::look_up(const HeaderUse& use) {
         const auto includer = by_path_.find(use.from);
         if (use.name.starts_with('"') && use.from.starts_with(memory_folder) && includer != by_path_.end()) {
             found = in_memory(tidy(as_text(as_path(includer->second->name).parent_path() / as_path(name))));
-        } else if (use.name.starts_with('"') && searches_beside_) {
+        } else if (use.name.starts_with('"') && (searches_beside_ || use.from.ends_with('/'))) {
+            // A pre-include comes from the current folder, which --no-source-include does not hide.
             search(folder_of(use.from));
         }
         std::for_each(folders_.begin(), folders_.end(), search);

@@ -6,9 +6,11 @@
 #include "compiler/definitions.hpp"
 #include "compiler/linker.hpp"
 #include "loader/text.hpp"
+#include "objects/module_image.hpp"
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
 
 namespace cushim {
@@ -39,14 +41,25 @@ void check_input(const LinkInput& input, Arch arch) {
 
 /// Given two definitions outside LTO IR, nvJitLink prints to stderr and reports success, or else crashes.
 void check_definitions(std::span<const LinkInput> inputs) {
-    std::map<std::string_view, const LinkInput*> owners;
+    std::map<std::string, const LinkInput*> owners;
     for (const LinkInput& input : inputs) {
-        for (const std::string_view symbol : detail::strong_definitions(input.binary)) {
+        const std::string code = detail::vet_image(input.binary.text(), input.name, "link").bytes;
+        for (const std::string_view symbol : detail::strong_definitions(input.binary.kind(), code)) {
             if (const auto [owner, is_new] = owners.emplace(symbol, &input); !is_new) {
                 const std::string log =
                     concat(symbol, " is defined in both ", owner->second->name, " and ", input.name);
                 throw CompileError{Error{NVJITLINK_ERROR_INVALID_INPUT, "link", log}, log};
             }
+        }
+    }
+}
+
+/// Two inputs may each have a static kernel of one name.
+void check_name_expressions(std::span<const LoweredName> names) {
+    std::map<std::string_view, std::string_view> symbols;
+    for (const LoweredName& name : names) {
+        if (symbols.emplace(name.expression, name.symbol).first->second != name.symbol) {
+            reject_link(concat("the name expression \"", name.expression, "\" means different things in two inputs"));
         }
     }
 }
@@ -88,13 +101,17 @@ constexpr std::array<FloatOption, 4> float_options{{
     {"-prec-sqrt=", "-prec-sqrt=", true, false},
 }};
 
+std::string_view with_one_dash(std::string_view option) {
+    option = detail::trim(option);
+    return option.substr(option.starts_with("--") ? 1 : 0);
+}
+
 /// As in NVRTC, the last value counts, and any value overrules --use_fast_math.
 bool compiled_with(const Binary& binary, const FloatOption& option) {
     bool implied = option.by_default;
     std::optional<bool> named;
     for (const std::string& given : binary.details().options) {
-        std::string_view text = detail::trim(given);
-        text.remove_prefix(text.starts_with("--") ? 1 : 0);
+        const std::string_view text = with_one_dash(given);
         if (text == "-use_fast_math") {
             implied = option.fast;
         } else if (text.starts_with(option.nvrtc)) {
@@ -119,15 +136,42 @@ std::vector<std::string> with_float_options(std::vector<std::string> options, st
     return options;
 }
 
+/// Adds the lowest limit that an input was compiled with, where the caller has set none. A CUBIN has its registers.
+std::vector<std::string> with_register_limit(std::vector<std::string> options, std::span<const LinkInput> inputs) {
+    constexpr std::string_view name = "-maxrregcount=";
+    std::vector<int> limits;
+    for (const LinkInput& input : inputs) {
+        for (const std::string& given : input.binary.details().options) {
+            const std::string_view text = with_one_dash(given);
+            if (text.starts_with(name) && input.binary.kind() != BinaryKind::cubin) {
+                std::from_chars(text.data() + name.size(), text.data() + text.size(), limits.emplace_back());
+            }
+        }
+    }
+    std::erase(limits, 0);
+    const auto sets_it = [&](const std::string& given) { return given.starts_with(name); };
+    if (!limits.empty() && std::none_of(options.begin(), options.end(), sets_it)) {
+        options.push_back(concat(name, *std::min_element(limits.begin(), limits.end())));
+    }
+    return options;
+}
+
 struct LinkTarget {
     Arch arch;
     BinaryKind kind;
 };
 
-/// For a GPU newer than nvJitLink: code for the inputs' own architecture, in a form that runs there.
+/// Where nvJitLink cannot link for the GPU: code for the inputs' own architecture, in a form that runs there.
 LinkTarget choose_link_target(std::span<const LinkInput> inputs, const LinkTarget& wanted) {
     const auto older = [](const LinkInput& a, const LinkInput& b) { return a.binary.arch() < b.binary.arch(); };
     const Arch newest = std::max_element(inputs.begin(), inputs.end(), older)->binary.arch();
+    // From sm_100 on, nvJitLink takes a CUBIN for its own architecture alone, though it runs on the whole family.
+    const auto is_cubin = [](const LinkInput& input) { return input.binary.kind() == BinaryKind::cubin; };
+    if (newest.number() >= 100 && newest.major_version() == wanted.arch.major_version() &&
+        newest.features() == Arch::Features::baseline && wanted.arch.features() == Arch::Features::baseline &&
+        std::any_of(inputs.begin(), inputs.end(), is_cubin)) {
+        return {newest, BinaryKind::cubin};
+    }
     constexpr int known_to_every_release = 90;
     if (wanted.arch.number() <= known_to_every_release || wanted.arch.number() == newest.number() ||
         detail::linker_knows(wanted.arch)) {
@@ -185,12 +229,13 @@ Binary link(std::span<const Binary> inputs, const LinkOptions& options) {
         details.lowered_names.insert(details.lowered_names.end(), own.lowered_names.begin(), own.lowered_names.end());
         details.signatures.insert(details.signatures.end(), own.signatures.begin(), own.signatures.end());
     }
+    check_name_expressions(details.lowered_names);
     const bool all_lto = std::all_of(named.begin(), named.end(), is_lto_ir);
     if (options.output != BinaryKind::cubin && (options.output != BinaryKind::ptx || !all_lto)) {
         reject_link(
             concat("cannot make ", name(options.output), ": the output is a CUBIN, or PTX if every input is LTO IR"));
     }
-    const std::vector<std::string> given = given_options(options, arch);
+    const std::vector<std::string> given = with_register_limit(given_options(options, arch), named);
     const std::vector<std::string> lto_options = with_float_options(given, named);
 
     const auto describe = [&](detail::RecordWriter& key, const std::string& /*library*/) {

@@ -20,7 +20,7 @@ bool has_macro_made_name(std::string_view text) {
         found = found || (line.is_include() && !is_header_name(line[2]));
         for (std::size_t at = 0; at < line.tokens.size(); ++at) {
             found = found || (line[at].starts_with("__has_include") && line[at + 1] == "(" &&
-                              (!is_header_name(line[at + 2]) || line.directive() == "define"));
+                              (!is_header_name(line[at + 2]) || !line.directive().ends_with("if")));
         }
     });
     return found;

@@ -69,6 +69,54 @@ std::size_t token_length(std::string_view text, const Line& before) {
     return (first == '%' && text.starts_with("%:")) || (first == '<' && text.starts_with("<<")) ? 2 : 1;
 }
 
+bool is_one_of(std::string_view token, std::string_view characters) {
+    return token.size() == 1 && characters.find(token[0]) != std::string_view::npos;
+}
+
+/// NVRTC does not check its stack. It recurses for each open bracket, each prefix operator, and each link of a chain
+/// that nests to the right: `a ? b : c ? ...`, `a = b = ...`, `(int)(int)...` and `if ... else if ...`.
+class Nesting {
+public:
+    std::size_t depth_after(const Line& line, std::size_t at) {
+        const std::string_view token = line[at];
+        // A "<" that is still open here was a comparison.
+        while (open_.back().bracket == '<' && is_one_of(token, ")]};&|?")) {
+            close();
+        }
+        if ((at == 0 && !line.directive().empty()) || (is_one_of(previous_, ";,}") && token != "else")) {
+            depth_ = open_.back().depth;
+        }
+        const bool assigns = token == "=" && line[at + 1] != "=" && !is_one_of(previous_, "=!<>");
+        const bool controls = token == "if" || token == "for" || token == "while" || token == "do";
+        depth_ += assigns || controls || token == "?" || (token == "(" && previous_ == ")") ? 1U : 0U;
+        if (is_one_of(token, "([{<")) {
+            open_.push_back({token[0], ++depth_});
+        } else if (open_.size() > 1 && (is_one_of(token, ")]}") || (token == ">" && open_.back().bracket == '<'))) {
+            close();
+        }
+        prefixes_ = is_one_of(token, "!~+-*&") ? prefixes_ + 1 : 0;
+        previous_ = token;
+        return depth_ + prefixes_;
+    }
+
+private:
+    struct Level {
+        char bracket{};
+        /// Just inside the bracket.
+        std::size_t depth{};
+    };
+
+    void close() {
+        depth_ = open_.back().depth - 1;
+        open_.pop_back();
+    }
+
+    std::vector<Level> open_{Level{}};
+    std::size_t depth_{};
+    std::size_t prefixes_{};
+    std::string_view previous_;
+};
+
 } // namespace
 
 void for_each_line(std::string_view text, const std::function<void(const Line&)>& visit) {
@@ -103,25 +151,11 @@ std::string limit_passed(std::string_view text) {
     if (text.size() > largest_text) {
         return too_large();
     }
-    // NVRTC recurses for each open bracket and each prefix operator, and does not check its stack.
-    std::string open;
-    std::size_t prefixes = 0;
+    Nesting nesting;
     bool too_deep = false;
     const auto count = [&](const Line& line) {
-        for (const std::string_view token : line.tokens) {
-            const char c = token.size() == 1 ? token[0] : ' ';
-            const auto is_one_of = [c](std::string_view set) { return set.find(c) != std::string_view::npos; };
-            // A "<" that is still open here was a comparison.
-            while (open.ends_with('<') && is_one_of(")]};&|?")) {
-                open.pop_back();
-            }
-            if (is_one_of("([{<")) {
-                open += c;
-            } else if (!open.empty() && (is_one_of(")]}") || (c == '>' && open.back() == '<'))) {
-                open.pop_back();
-            }
-            prefixes = is_one_of("!~+-*&") ? prefixes + 1 : 0;
-            too_deep = too_deep || open.size() + prefixes > deepest_nesting;
+        for (std::size_t at = 0; at < line.tokens.size(); ++at) {
+            too_deep = too_deep || nesting.depth_after(line, at) > deepest_nesting;
         }
     };
     if (text.size() > deepest_nesting) {

@@ -66,12 +66,16 @@ TEST_CASE("nesting is counted in code alone") {
         }
         return text;
     };
-    for (const char* deep : {"(", "[", "{\n", "A<", "!", "- ", "( /* ) */", "(\")\"", "(')'", "(1'0"}) {
+    for (const char* deep : {"(", "[", "{\n", "A<", "!", "- ", "( /* ) */", "(\")\"", "(')'", "(1'0",
+                             "a < b ? 0 : ", "f(a, b) ? 0 : ", "(int)", "x = ", "x += ", "if (a) x; else ",
+                             "if (a) { if (b) {} } else ", "for (;;) "}) {
         INFO(deep);
         CHECK(detail::limit_passed(repeated(deep)) == "is nested deeper than the limit of 32768 levels");
     }
-    for (const char* flat : {"f(a[1]);", "a < b;", "(a < b) + ", "a < b || ", "1 << 2, ", "A<B>, ", "-1, ", "\"\\\"(\"",
-                             "'('", "/* ( */", "// \\\n(\n", "R\"x()\"(\n)x\" "}) {
+    for (const char* flat :
+         {"f(a[1]);", "a < b;", "(a < b) + ", "a < b || ", "a == b || a != c || ", "(a ? b : c) + ", "x = 1; ",
+          "if (a) {} else if (b) {} ", "for (i = 0; i < n; ++i) {} ", "#define A (int)(1)\n#if A\n#endif\n", "1 << 2, ",
+          "A<B>, ", "-1, ", "\"\\\"(\"", "'('", "/* ( */", "// \\\n(\n", "R\"x()\"(\n)x\" "}) {
         INFO(flat);
         CHECK(detail::limit_passed(repeated(flat)).empty());
     }

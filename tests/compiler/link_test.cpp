@@ -3,6 +3,7 @@
 
 #include <cushim/attempt.hpp>
 
+#include <algorithm>
 #include <array>
 #include <future>
 
@@ -92,6 +93,50 @@ TEST_CASE_FIXTURE(Sandbox, "a symbol may be defined twice only if it is inline, 
                                    {.arch = 80});
                    }),
                    "_Z6triplei is defined in both the LTO IR and inputs[2]");
+}
+
+TEST_CASE_FIXTURE(Sandbox, "two kernels of one name are refused, however they are declared and saved") {
+    NEED_NVRTC();
+    NEED_NVJITLINK();
+    const auto ptx = [](const std::string& declaration, char line_end = '\n') {
+        std::string text = "// k\n.version 7.0\n.target sm_80\n.address_size 64\n" + declaration + " k() { ret; }\n";
+        std::replace(text.begin(), text.end(), '\n', line_end);
+        return Binary{BinaryKind::ptx, 80, text};
+    };
+    const auto both = [](const Binary& a, const Binary& b) {
+        return error_of([&] { return link({a, b}, {.arch = 80}); });
+    };
+    CHECK_CONTAINS(both(ptx(".visible .entry"), ptx(".visible .entry", '\r')), "k is defined in both");
+    CHECK_CONTAINS(both(ptx(".visible .entry"), ptx(".entry")), "k is defined in both");
+    CHECK(both(ptx(".weak .entry"), ptx(".weak .entry")) == "");
+    const auto own = [](const std::string& type, BinaryKind kind) {
+        return compile("static __global__ void s(" + type + "*) {}",
+                       {.arch = 80, .options = {"-rdc=true"}, .name_expressions = {"s"}, .output = kind});
+    };
+    for (const BinaryKind kind : all_kinds) {
+        CHECK_CONTAINS(both(own("int", kind), own("float", kind)), "\"s\" means different things");
+    }
+}
+
+TEST_CASE_FIXTURE(Sandbox, "a link keeps to its inputs' limit on registers") {
+    NEED_NVRTC();
+    NEED_NVJITLINK();
+    constexpr std::string_view hungry = R"(__global__ void k(volatile float* p) {
+        float kept[64];
+        for (int i = 0; i < 64; ++i) kept[i] = p[i];
+        for (int i = 0; i < 64; ++i) p[i] = kept[63 - i];
+    })";
+    for (const BinaryKind kind : {BinaryKind::ptx, BinaryKind::lto_ir}) {
+        const Binary input =
+            compile(hungry, {.arch = 80, .options = {"-rdc=true", "--maxrregcount=32"}, .output = kind});
+        const Binary bare{kind, 80, std::string{input.text()}};
+        const auto code = [](const Binary& binary, std::vector<std::string> given) {
+            return std::string{link({binary}, {.arch = 80, .options = std::move(given)}).text()};
+        };
+        CHECK((code(input, {}) == code(bare, {"-maxrregcount=32"})));
+        CHECK((code(input, {}) != code(bare, {})));
+        CHECK((code(input, {"-maxrregcount=48"}) == code(bare, {"-maxrregcount=48"})));
+    }
 }
 
 TEST_CASE_FIXTURE(Sandbox, "other inputs can call a function of LTO IR that has kernels of its own") {
@@ -203,6 +248,9 @@ TEST_CASE_FIXTURE(Sandbox, "after a CUBIN is refused, any thread can link") {
         CHECK(std::async(std::launch::async, attempt_link, good).get() == "");
     }
     CHECK(link({older, caller(BinaryKind::cubin)}, {.arch = 86}).arch() == Arch{86});
+    if (compiler_info().archs.back() >= Arch{103}) {
+        CHECK(link({relocatable("__global__ void k() {}", BinaryKind::cubin, 100)}, {.arch = 103}).arch() == Arch{100});
+    }
 }
 
 #ifdef CHILD_PATH

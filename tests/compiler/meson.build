@@ -29,8 +29,10 @@ endif
 nvrtc_tests = executable('compiler-nvrtc', nvrtc_sources, cpp_args: nvrtc_args, dependencies: compiler_deps,
                          kwargs: test_program)
 
-suppressions = meson.current_source_dir() / 'lsan-suppressions.txt'
-nvrtc_env = test_env + {'LSAN_OPTIONS': f'print_suppressions=0:suppressions="@suppressions@"'}
+nvrtc_env = test_env + {
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'lsan-suppressions.txt'),
+  'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(meson.current_source_dir() / 'tsan-suppressions.txt'),
+}
 
 # The machine's own NVRTC, and then NVRTC 12 as its wheels lay it out.
 test('compiler-nvrtc', nvrtc_tests, depends: nvrtc_needs, env: nvrtc_env, suite: 'compiler', timeout: 300, priority: 1)

@@ -102,6 +102,7 @@ TEST_CASE_FIXTURE(OldCache, "an entry of format 1 that may be wrong, or lacks it
     check_replaced(store("#define H <v.h>\n#include H", {"v.h"}));
     check_replaced(store("#include <outer.h>", {"outer.h", "v.h"}));
     check_replaced(store("#include <v>", {"v"}));
+    check_replaced(store("constexpr bool has = __has_include(<w.h>);"));
     options.headers = {{"lib/a.h", "constexpr char text[] = R\"(#include \"b.h\")\";\n"}, {"lib/b.h", "\n"}};
     check_replaced(store("#include \"lib/a.h\""));
 }

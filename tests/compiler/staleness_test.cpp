@@ -63,6 +63,16 @@ TEST_CASE_FIXTURE(Project, "a header in memory gets its own neighbour, whatever 
     CHECK(build("#include \"b/config.h\"\n" + answering("B")) == "miss 20");
 }
 
+TEST_CASE_FIXTURE(Project, "a macro's test for a neighbour in memory is answered right, or refused") {
+    NEED_NVRTC();
+    options.headers = {{"a/lib.h", "#if HAS(\"c.h\")\n#define V 1\n#else\n#define V 2\n#endif"},
+                       {"a/c.h", ""},
+                       {"b/lib.h", "#if HAS(\"c.h\")\n#endif"}};
+    const std::string source = "#define HAS(x) __has_include(x)\n#include <a/lib.h>\n" + answering("V");
+    CHECK(build(source) == "miss 1");
+    CHECK_CONTAINS(failure(source + "\n#include <b/lib.h>"), "\"c.h\" means more than one header");
+}
+
 TEST_CASE_FIXTURE(Project, "a source string cannot reach the current folder through its parents") {
     NEED_NVRTC();
     define("here/second/v.h", 7);
@@ -107,6 +117,10 @@ TEST_CASE_FIXTURE(Project, "so are headers that options bring in") {
     check_tracks("", "second/pre.h");
     options.options = {"-include", "here.h"};
     check_tracks("", "here.h");
+    options.options = {"--pre-include=pre.h", "--no-source-include"};
+    CHECK(build(answering("V")) == "miss 2");
+    define("pre.h", 3);
+    CHECK(build(answering("V")) == "miss 3");
 }
 
 TEST_CASE_FIXTURE(Project, "a header that is shadowed, uncovered or removed is a miss") {
