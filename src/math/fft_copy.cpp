@@ -2,6 +2,7 @@
 
 #include "math/element.hpp"
 #include "math/region.hpp"
+#include "objects/reject.hpp"
 
 #include <cstddef>
 
@@ -141,7 +142,12 @@ FftCopier::FftCopier(MathState& plan, const FftLayout& layout, const FftOptions&
     // All plans share the module, so it stays among the context's spares.
     auto* module = static_cast<CUmodule>(plan.peek_spare());
     if (module == nullptr) {
-        call<&api::cuModuleLoadData>(&module, copy_module_text().c_str());
+        const CUresult result = api::cuModuleLoadData(&module, copy_module_text().c_str());
+        if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || result == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
+            fail(result, "cushim::FftPlan", "an inverse real transform needs the driver's PTX compiler: ",
+                 "unset CUDA_DISABLE_PTX_JIT, or install the driver's libnvidia-ptxjitcompiler");
+        }
+        check(result, "cuModuleLoadData");
         if (!plan.try_keep_spare(module, &unload_copy_module)) {
             unload_copy_module(module);
             throw std::bad_alloc{};

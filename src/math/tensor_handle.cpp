@@ -50,11 +50,13 @@ TensorPlan::TensorPlan(const TensorHandle& handle, const detail::TensorOperation
     TensorState& state = detail::state_of(handle);
     operation.validate();
     const detail::MathScope scope{state, handle.stream(), operation.name()};
-    owner_ = detail::publish(PlanState::make(state, scope, operation, options), handle.stream().context());
+    const auto plan = PlanState::make(state, scope, operation, options);
+    plan->prepare_raw_use(scope, options);
+    owner_ = detail::publish(plan, handle.stream().context());
 }
 
 cutensorPlan_t TensorPlan::get() const noexcept {
-    return owner_ ? static_cast<const PlanState&>(*owner_).plan : nullptr;
+    return owner_ ? static_cast<const PlanState&>(*owner_).as_given().plan : nullptr;
 }
 
 std::size_t TensorPlan::workspace_estimate() const {
@@ -62,7 +64,7 @@ std::size_t TensorPlan::workspace_estimate() const {
 }
 
 std::size_t TensorPlan::workspace_size() const {
-    return detail::state_as<PlanState>(owner_, "TensorPlan").workspace_size;
+    return detail::state_as<PlanState>(owner_, "TensorPlan").memory_needed();
 }
 
 void TensorPlan::execute(std::initializer_list<Scalar> scalars, std::initializer_list<detail::Planned> operands) const {

@@ -39,7 +39,8 @@ bool must_not_split(const TensorOperation& operation, const TensorPlanOptions& o
 } // namespace
 
 std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope& scope,
-                                           const TensorOperation& operation, const TensorPlanOptions& options) {
+                                           const TensorOperation& operation, const TensorPlanOptions& options,
+                                           bool as_given) {
     if (options.jit != CUTENSOR_JIT_MODE_NONE && scope.capturing()) {
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
              "the stream is capturing, and cuTENSOR cannot compile a plan then; make or use the plan first");
@@ -49,7 +50,7 @@ std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope&
     state->operation = operation;
     state->disposal = Disposal::prompt;
     state->planned_ = operation;
-    if (operation.kind == TensorKind::reduction) {
+    if (operation.kind == TensorKind::reduction && !as_given) {
         state->plan_aligned_copies(scope);
     }
     try {
@@ -66,6 +67,16 @@ std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope&
     }
     static_cast<void>(handle.workspace.reserve(state->workspace_size, scope));
     return state;
+}
+
+void PlanState::prepare_raw_use(const MathScope& scope, const TensorPlanOptions& options) {
+    if (copies_[0].in || copies_[1].in) {
+        as_given_ = make(*owner_, scope, operation, options, true);
+    }
+}
+
+std::uint64_t PlanState::memory_needed() const noexcept {
+    return std::max(workspace_size + copies_[0].bytes + copies_[1].bytes, as_given().workspace_size);
 }
 
 // Some of cuTENSOR's reductions load and store 16 bytes at a time whatever the descriptor's alignment, and a misaligned

@@ -38,7 +38,13 @@ public:
     /// The operation is valid, and the scope is the handle's.
     [[nodiscard]] static std::shared_ptr<PlanState> make(TensorState& handle, const MathScope& scope,
                                                          const TensorOperation& operation,
-                                                         const TensorPlanOptions& options);
+                                                         const TensorPlanOptions& options, bool as_given = false);
+
+    /// If it works on copies of its operands, also plans for the operands themselves, which raw calls give.
+    void prepare_raw_use(const MathScope& scope, const TensorPlanOptions& options);
+    [[nodiscard]] const PlanState& as_given() const noexcept { return as_given_ ? *as_given_ : *this; }
+    /// With the copies, and enough for a raw call.
+    [[nodiscard]] std::uint64_t memory_needed() const noexcept;
 
     /// Queues it on operands that have been checked. Both lists are in the order of the plan's own call.
     void queue(const MathScope& scope, std::span<const std::complex<double>> scalars,
@@ -69,6 +75,7 @@ private:
     /// The operation as cuTENSOR knows it, with copies in place of their operands.
     TensorOperation planned_;
     std::array<Copy, 2> copies_;
+    std::shared_ptr<PlanState> as_given_;
     std::array<cutensorTensorDescriptor_t, 3> tensors_{};
     cutensorOperationDescriptor_t description_{};
     cutensorPlanPreference_t preference_{};

@@ -8,22 +8,23 @@
 namespace cushim::detail {
 namespace {
 
-using Token = std::shared_ptr<void>;
-
-void CUDA_CB drop_token(void* token) noexcept {
-    delete static_cast<Token*>(token);
+/// The driver allows no call of its own here, so a last share is released by the context's next collection.
+void CUDA_CB drop_share(void* share) noexcept {
+    const bool was_in_callback = std::exchange(in_callback(), true);
+    delete static_cast<Hold*>(share);
+    in_callback() = was_in_callback;
 }
 
-/// The driver keeps a copy of the token until the graph being captured, its clones, instances and launches are gone.
-void give_to_graph(const Token& token, CUstream stream) {
+/// The driver holds the memory until the graph being captured, its clones, instances and launches are gone.
+void give_to_graph(const Hold& memory, CUstream stream) {
     CUstreamCaptureStatus status{};
     CUgraph graph = nullptr;
     call<&api::cuStreamGetCaptureInfo_v2>(stream, &status, nullptr, &graph, nullptr, nullptr);
     // The graph may outlive a plugin that holds this code.
-    platform::keep_loaded(reinterpret_cast<platform::AnyFunction>(&drop_token));
-    auto copy = std::make_unique<Token>(token);
+    platform::keep_loaded(reinterpret_cast<platform::AnyFunction>(&drop_share));
+    auto copy = std::make_unique<Hold>(memory);
     CUuserObject object = nullptr;
-    call<&api::cuUserObjectCreate>(&object, copy.get(), &drop_token, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    call<&api::cuUserObjectCreate>(&object, copy.get(), &drop_share, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     static_cast<void>(copy.release()); // NOLINT(bugprone-unused-return-value): the user object owns it
     const CUresult retained = api::cuGraphRetainUserObject(graph, object, 1, 0);
     api::cuUserObjectRelease(object, 1);
@@ -39,8 +40,6 @@ struct Workspace::Scratch final : Resource {
 
     CUdeviceptr address{};
     std::size_t bytes{};
-    /// A graph from a capture that was not begun through cushim holds this in place of the resource.
-    const Token token{std::make_shared<char>()};
 };
 
 Workspace::Memory Workspace::allocate(std::size_t bytes, const MathScope& scope) {
@@ -54,7 +53,7 @@ Workspace::Memory Workspace::allocate(std::size_t bytes, const MathScope& scope)
 }
 
 Workspace::Memory Workspace::take_idle(std::size_t bytes, const MathScope& scope) {
-    const auto idle = [](const Memory& memory) { return memory.use_count() == 1 && memory->token.use_count() == 1; };
+    const auto idle = [](const Memory& memory) { return memory.use_count() == 1; };
     for (const Memory& memory : captured_) {
         if (memory->bytes >= bytes && idle(memory)) {
             return memory;
@@ -80,7 +79,7 @@ CUdeviceptr Workspace::reserve(std::size_t bytes, const MathScope& scope) {
         capture_.reset();
         const Memory memory = take_idle(bytes, scope);
         if (!scope.keep_for_graph(memory)) {
-            give_to_graph(memory->token, scope.stream());
+            give_to_graph(memory, scope.stream());
         }
         latest_ = memory.get();
         capture_ = capture;

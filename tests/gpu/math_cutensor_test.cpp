@@ -6,6 +6,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <algorithm>
 #include <map>
 
 using namespace cushim;
@@ -108,8 +109,12 @@ TEST_CASE_TEMPLATE("random einsums", T, ALL_TYPES) {
         });
         c.expect(z);
         // In bfloat16, a sum over modes that only one input has is rounded, and the terms may then cancel.
-        const bool rounds = std::is_same_v<T, __nv_bfloat16> && !unary;
-        CHECK(c.error() < tolerance<T> * (rounds ? std::sqrt(double(i.size()) / double(z.size())) : 1));
+        const auto is_lone = [&](char mode) {
+            const std::string every = in_a + in_b + in_c;
+            return std::count(every.begin(), every.end(), mode) == 1;
+        };
+        const bool rounds = std::is_same_v<T, __nv_bfloat16> && !unary && std::any_of(all.begin(), all.end(), is_lone);
+        CHECK(c.error() < tolerance<T> * (rounds ? std::min(std::sqrt(double(i.size()) / double(z.size())), 30.0) : 1));
         CHECK(unchanged(a, b));
     });
 }

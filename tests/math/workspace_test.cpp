@@ -3,6 +3,8 @@
 
 #include <cushim/graph.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <set>
 
 using namespace cushim;
@@ -10,7 +12,35 @@ using namespace cushim;
 namespace {
 
 struct Reserving : test::MathFixture {
-    CUdeviceptr reserve(std::size_t bytes) { return workspace.reserve(bytes, {*state, stream, "reserve"}); }
+    Reserving() = default;
+    Reserving(const Reserving&) = delete;
+    Reserving& operator=(const Reserving&) = delete;
+    /// The driver tells of the end of a foreign graph on a thread of its own.
+    ~Reserving() {
+        workspace = {};
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{20};
+        const auto any_alive = [&] {
+            context.synchronize();
+            return std::any_of(reserved.begin(), reserved.end(), [&](CUdeviceptr one) { return is_alive(one); });
+        };
+        while (any_alive() && std::chrono::steady_clock::now() < deadline) {
+            std::this_thread::yield();
+        }
+        CHECK(!any_alive());
+    }
+
+    [[nodiscard]] bool is_alive(CUdeviceptr address) const {
+        const auto current = context.make_current();
+        CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+        unsigned type = 0;
+        void* value = &type;
+        check(api::cuPointerGetAttributes(1, &attribute, &value, address));
+        return type != 0;
+    }
+
+    CUdeviceptr reserve(std::size_t bytes) {
+        return reserved.emplace_back(workspace.reserve(bytes, {*state, stream, "reserve"}));
+    }
 
     /// Its graph holds the address in `last`.
     Graph capture(bool through_cushim, std::size_t bytes = 100) {
@@ -33,6 +63,7 @@ struct Reserving : test::MathFixture {
         std::make_shared<detail::MathState>(detail::state_of(context), LibraryId::cufft)};
     detail::Workspace workspace;
     CUdeviceptr last{};
+    std::vector<CUdeviceptr> reserved;
 };
 
 } // namespace
@@ -48,10 +79,18 @@ TEST_CASE_FIXTURE(Reserving, "no two graphs share a workspace, and none with dir
     CHECK(reserve(100) == direct);
 }
 
+TEST_CASE_FIXTURE(Reserving, "a graph keeps its block after the object is gone") {
+    for (const bool through_cushim : {true, false}) {
+        const Graph graph = capture(through_cushim);
+        workspace = {};
+        context.synchronize();
+        CHECK(is_alive(last));
+    }
+}
+
 TEST_CASE_FIXTURE(Reserving, "capturing again and again takes no more memory") {
     for (const bool through_cushim : {true, false}) {
         std::set<CUdeviceptr> addresses;
-        // The driver tells of the end of a foreign graph on a thread of its own.
         bool reused = false;
         for (int i = 0; i < 1000 && !reused; ++i) {
             static_cast<void>(capture(through_cushim));
