@@ -43,8 +43,8 @@ CUSHIM_HIDDEN inline void ensure_init(SourceLocation where = SourceLocation::cur
     }
 }
 
-/// Whether CUDA can be used: the driver initialises, runs CUDA 12.0 or later and has at least one device, and cushim
-/// has seen no sticky fault in this process.
+/// Whether CUDA can be used: the driver initialises, runs CUDA 12.0 or later and has at least one device, and no
+/// context that cushim knows has a sticky fault.
 [[nodiscard]] CUSHIM_HIDDEN bool available() noexcept;
 
 /// Forgets every failed load and a failed cuInit, and returns the new result of `try_ensure_init`. Other threads may

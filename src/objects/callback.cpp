@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <list>
 
 namespace cushim::detail {
 
@@ -17,8 +18,6 @@ struct CallbackSeries {
     std::uint64_t numbered{0};
     /// How many entries of the list below are its own.
     long exceptions{0};
-    /// False for a graph's callback until cushim launches the graph: a raw launch may be on any stream.
-    bool followed{true};
 };
 
 namespace {
@@ -26,7 +25,7 @@ namespace {
 /// An exception that no wait has rethrown yet.
 struct Thrown {
     const ContextState* context;
-    CallbackRange from;
+    CallbackRange from; ///< with no series after a graph's raw launch, which may be on any stream
     std::exception_ptr exception;
     Thrown* next{};
 };
@@ -51,8 +50,9 @@ std::unique_ptr<Thrown> take_thrown(const Filter& filter) noexcept {
                 thrown_end = link;
             }
             any_thrown = thrown_list != nullptr;
-            --taken->from.series->exceptions;
-            taken->from.series.reset();
+            if (const auto series = std::move(taken->from.series)) {
+                --series->exceptions;
+            }
             return taken;
         }
     }
@@ -71,11 +71,13 @@ bool is_spent(const CallbackRange& range) noexcept {
     return range.series->alive == 0 && range.series->exceptions == 0;
 }
 
+} // namespace
+
 /// A lease or a graph holds it, so the function and what it owns are destroyed on one of the app's threads.
 struct Callback final : Resource {
     using Resource::Resource;
     ~Callback() override {
-        if (place.series) {
+        for (const CallbackRange& place : places) {
             --place.series->alive;
         }
     }
@@ -84,41 +86,57 @@ struct Callback final : Resource {
         in_callback() = true;
         // A fault on another stream ends every lease, even while this runs.
         if (const Hold held = static_cast<Callback*>(self)->weak_from_this().lock()) {
-            static_cast<const Callback&>(*held).call();
+            static_cast<Callback&>(*held).call();
         }
         in_callback() = false;
     }
 
-    void call() const noexcept {
+    void call() noexcept {
+        Thrown* thrown = nullptr;
         try {
             function();
         } catch (...) {
-            auto* thrown = new (std::nothrow) Thrown{&context(), place, std::current_exception()};
+            thrown = new (std::nothrow) Thrown{&context(), {}, std::current_exception()};
+        }
+        const std::scoped_lock lock{callbacks_mutex};
+        if (!places.empty()) {
+            --places.front().series->alive;
             if (thrown != nullptr) {
-                const std::scoped_lock lock{callbacks_mutex};
-                *std::exchange(thrown_end, &thrown->next) = thrown;
-                ++place.series->exceptions;
-                any_thrown = true;
+                thrown->from = std::move(places.front());
+                ++thrown->from.series->exceptions;
             }
+            places.pop_front();
+        }
+        if (thrown != nullptr) {
+            *std::exchange(thrown_end, &thrown->next) = thrown;
+            any_thrown = true;
         }
     }
 
     std::function<void()> function;
-    CallbackRange place{};
+    /// Where each of its coming runs was queued, oldest first.
+    std::list<CallbackRange> places;
 };
-
-} // namespace
 
 EarlierCallbacks CallbackOrder::get_pruned() {
     const std::scoped_lock lock{callbacks_mutex};
+    if (legacy_) {
+        if (legacy_->own_) {
+            merge(std::array{CallbackRange{legacy_->own_, legacy_->own_->numbered}});
+        }
+        legacy_->prune();
+    }
+    prune();
+    return earlier_;
+}
+
+void CallbackOrder::prune() noexcept {
     if (earlier_ && std::all_of(earlier_->begin(), earlier_->end(), is_spent)) {
         earlier_.reset();
         any_ = false;
     }
-    return earlier_;
 }
 
-// The caller holds the lock.
 void CallbackOrder::merge(std::span<const CallbackRange> more) {
     auto all = std::make_shared<std::vector<CallbackRange>>(more.begin(), more.end());
     if (earlier_) {
@@ -133,6 +151,9 @@ void CallbackOrder::merge(std::span<const CallbackRange> more) {
     all->erase(std::unique(all->begin(), all->end(), same), all->end());
     earlier_ = std::move(all);
     any_ = true;
+    if (legacy_) {
+        legacy_->merge(more);
+    }
 }
 
 void CallbackOrder::add(const EarlierCallbacks& more) {
@@ -150,12 +171,12 @@ void CallbackOrder::assign(EarlierCallbacks all) {
     }
 }
 
-CallbackRange CallbackOrder::add_next() {
+CallbackRange CallbackOrder::add_next(std::size_t count) {
     const std::scoped_lock lock{callbacks_mutex};
     if (!own_) {
         own_ = std::make_shared<CallbackSeries>();
     }
-    ++own_->alive;
+    own_->alive += count;
     CallbackRange range{own_, ++own_->numbered};
     merge({&range, 1});
     return range;
@@ -170,36 +191,42 @@ void queue_callback(StreamState& stream, std::function<void()> function) {
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::add_callback",
              "the stream's capture was not begun through cushim, so its graph could not keep the callback");
     }
-    if (lease.captured()) {
-        callback->place.series = std::make_shared<CallbackSeries>();
-        callback->place.series->alive = 1;
-        callback->place.series->followed = false;
-    } else {
-        callback->place = stream.callbacks->add_next();
+    if (!lease.captured()) {
+        callback->places.push_back(stream.callbacks->add_next(1));
     }
     call<&api::cuLaunchHostFunc>(stream.handle, &Callback::run, callback.get());
     static_cast<void>(lease.commit());
 }
 
-EarlierCallbacks callbacks_among(std::span<const Hold> held) {
-    std::vector<CallbackRange> ranges;
+std::vector<Callback*> callbacks_among(std::span<const Hold> held) {
+    std::vector<Callback*> callbacks;
     for (const Hold& resource : held) {
-        if (const auto* callback = dynamic_cast<const Callback*>(resource.get()); callback && callback->place.series) {
-            ranges.push_back(callback->place);
+        if (auto* callback = dynamic_cast<Callback*>(resource.get())) {
+            callbacks.push_back(callback);
         }
     }
-    return ranges.empty() ? nullptr : std::make_shared<const std::vector<CallbackRange>>(std::move(ranges));
+    return callbacks;
 }
 
-void note_graph_callbacks(CallbackOrder& stream, const EarlierCallbacks& callbacks) {
-    if (!callbacks) [[likely]] {
-        return;
+CUresult launch_graph(CUgraphExec graph, std::span<Callback* const> callbacks, StreamState& stream) {
+    if (callbacks.empty()) [[likely]] {
+        return api::cuGraphLaunch(graph, stream.handle);
     }
-    stream.add(callbacks);
-    const std::scoped_lock lock{callbacks_mutex};
-    for (const CallbackRange& range : *callbacks) {
-        range.series->followed = true;
+    const CallbackRange place = stream.callbacks->add_next(callbacks.size());
+    std::list<CallbackRange> places(callbacks.size(), place);
+    std::unique_lock lock{callbacks_mutex};
+    for (Callback* callback : callbacks) {
+        callback->places.splice(callback->places.end(), places, places.begin());
     }
+    lock.unlock();
+    const CUresult result = api::cuGraphLaunch(graph, stream.handle);
+    if (result != CUDA_SUCCESS) {
+        lock.lock();
+        for (Callback* callback : callbacks) {
+            place.series->alive -= callback->places.remove(place);
+        }
+    }
+    return result;
 }
 
 void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks& earlier) {
@@ -212,8 +239,7 @@ void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks&
     }
     rethrow_first([&](const Thrown& thrown) {
         const auto& series = thrown.from.series;
-        return thrown.context->handle == context.handle &&
-               (!series->followed || series.use_count() == series->exceptions);
+        return thrown.context->handle == context.handle && (!series || series.use_count() == series->exceptions);
     });
 }
 

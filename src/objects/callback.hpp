@@ -14,13 +14,17 @@
 
 namespace cushim::detail {
 
-/// The callbacks of one stream, numbered in order, or one callback of a graph.
+struct Callback;
+
+/// The callbacks of one stream, numbered in order. Those of one launch of a graph share a number.
 struct CallbackSeries;
 
 /// The callbacks of a series up to and including number `last`.
 struct CallbackRange {
     std::shared_ptr<CallbackSeries> series;
     std::uint64_t last;
+
+    friend bool operator==(const CallbackRange&, const CallbackRange&) = default;
 };
 
 /// The callbacks that come before some point in the work. Null for none.
@@ -29,33 +33,41 @@ using EarlierCallbacks = std::shared_ptr<const std::vector<CallbackRange>>;
 /// The callbacks that come before the end of a stream, or before an event. Where there are none, it takes no lock.
 class CallbackOrder {
 public:
-    [[nodiscard]] EarlierCallbacks get() { return any_.load(std::memory_order_acquire) ? get_pruned() : nullptr; }
+    CallbackOrder() = default;
+    /// For a blocking stream. It and the legacy stream wait for each other unasked.
+    explicit CallbackOrder(std::shared_ptr<CallbackOrder> legacy) noexcept : legacy_{std::move(legacy)} {}
+
+    [[nodiscard]] EarlierCallbacks get() { return any_ || (legacy_ && legacy_->any_) ? get_pruned() : nullptr; }
     void add(const EarlierCallbacks& more);
     void assign(EarlierCallbacks all);
 
-    /// The range that ends with a new callback of this stream's own, which is added.
-    [[nodiscard]] CallbackRange add_next();
+    /// The range that ends with this many new callbacks of the stream's own, which are added.
+    [[nodiscard]] CallbackRange add_next(std::size_t count);
 
 private:
     [[nodiscard]] EarlierCallbacks get_pruned();
+    // The caller of these holds the lock.
+    void prune() noexcept;
     void merge(std::span<const CallbackRange> more);
 
     std::atomic<bool> any_{false};
     EarlierCallbacks earlier_;
     std::shared_ptr<CallbackSeries> own_;
+    std::shared_ptr<CallbackOrder> legacy_;
 };
 
 /// Queues the function on the stream, whose context must be current.
 void queue_callback(StreamState& stream, std::function<void()> function);
 
 /// The callbacks among what a graph holds.
-[[nodiscard]] EarlierCallbacks callbacks_among(std::span<const Hold> held);
+[[nodiscard]] std::vector<Callback*> callbacks_among(std::span<const Hold> held);
 
-/// For a graph that is being launched: its callbacks now come before the end of the stream.
-void note_graph_callbacks(CallbackOrder& stream, const EarlierCallbacks& callbacks);
+/// Launches a graph, whose callbacks become the stream's for that run. The caller holds the executable graph's lock,
+/// so that its runs happen in the order in which they are noted.
+[[nodiscard]] CUresult launch_graph(CUgraphExec graph, std::span<Callback* const> callbacks, StreamState& stream);
 
 /// For a wait that has succeeded. Rethrows the oldest exception of these callbacks that no wait has thrown yet, or else
-/// one of the context's that no stream, event, launch or graph follows.
+/// one of the context's that no stream, event or launch follows.
 void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks& earlier);
 void rethrow_from_callbacks(const ContextState& context, CallbackOrder& order);
 

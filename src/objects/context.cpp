@@ -14,9 +14,11 @@ using detail::ContextState;
 using detail::DriverScope;
 using detail::state_of;
 
-/// The faulted context may be gone, or someone else's, and then this refusal is all that shows the fault.
+/// The faulted context may be gone, or someone else's, and then this refusal is all that shows the fault. Broken
+/// hardware refuses with no work having run, and leaves the other devices usable.
 void check_new_context(CUresult result, const char* function) {
-    if (detail::is_sticky(result) && is_ok(detail::find_fault())) {
+    const bool is_hardware = result == CUDA_ERROR_ECC_UNCORRECTABLE || result == CUDA_ERROR_NVLINK_UNCORRECTABLE;
+    if (detail::is_sticky(result) && !is_hardware && is_ok(detail::find_fault())) {
         detail::record_fault(result);
     }
     check(result, function);
@@ -115,6 +117,7 @@ void Context::synchronize() const {
                      "a stream of this context is capturing; end the capture first, or synchronise single streams");
     }
     call<&api::cuCtxSynchronize>();
+    detail::run_deferred_load(*state_);
     detail::collect(*state_, detail::Collect::retired);
     detail::rethrow_from_callbacks(*state_);
 }

@@ -65,7 +65,7 @@ void pop_context() noexcept {
 
 ContextState::ContextState(CUcontext context, unsigned long long context_id, const Device& on)
     : handle{context}, id{context_id}, device{on}, limits{read_limits(on)},
-      blocking_callbacks{std::make_shared<CallbackOrder>()}, generation_{platform::fork_generation()} {
+      legacy_callbacks{std::make_shared<CallbackOrder>()}, generation_{platform::fork_generation()} {
     launches.open();
 }
 

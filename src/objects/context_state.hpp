@@ -81,9 +81,11 @@ public:
     std::atomic<bool> has_leased_foreign{false};
     /// Null until `staging_of` is asked.
     Staging* staging{};
+    /// Loads code that was needed while the context was busy. The next blocking wait calls it.
+    std::atomic<void (*)(ContextState&) noexcept> deferred_load{};
     LaunchLog launches{*this};
-    /// For the legacy stream and the blocking ones, which wait for each other unasked.
-    const std::shared_ptr<CallbackOrder> blocking_callbacks;
+    /// Shared by all wrappers of the legacy stream.
+    const std::shared_ptr<CallbackOrder> legacy_callbacks;
 
 private:
     [[nodiscard]] static std::shared_ptr<ContextState> find(CUcontext context, unsigned long long context_id);
@@ -109,6 +111,15 @@ template <class Node>
 void push(std::atomic<Node*>& list, Node* node, Node*& next) noexcept {
     next = list.load(std::memory_order_relaxed);
     while (!list.compare_exchange_weak(next, node, std::memory_order_release, std::memory_order_relaxed)) {
+    }
+}
+
+/// For a blocking wait that has succeeded, with the context current.
+inline void run_deferred_load(ContextState& context) noexcept {
+    if (context.deferred_load.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+        if (const auto load = context.deferred_load.exchange(nullptr)) {
+            load(context);
+        }
     }
 }
 

@@ -78,6 +78,7 @@ void Event::synchronize() const {
     EventState& state = outside_capture(*this, "Event::synchronize");
     const detail::DriverScope scope{state.context()};
     call<&api::cuEventSynchronize>(state.handle);
+    detail::run_deferred_load(state.context());
     detail::collect(state.context(), detail::Collect::without_waiting);
     detail::rethrow_from_callbacks(state.context(), state.callbacks);
 }

@@ -105,7 +105,7 @@ void queue_launch(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream) {
 
 } // namespace
 
-void plan_fill(const Block& to, const void* value, const ContextState& context, bool in_graph, const FillSteps& steps) {
+void plan_fill(const Block& to, const void* value, ContextState& context, bool in_graph, const FillSteps& steps) {
     if (is_empty(to.extent)) {
         return;
     }

@@ -17,6 +17,6 @@ struct FillSteps {
 
 /// Breaks a fill into steps for `context`, which must be current. In a graph the steps do not depend on the value, so
 /// that `GraphExec::update` can change it.
-void plan_fill(const Block& to, const void* value, const ContextState& context, bool in_graph, const FillSteps& steps);
+void plan_fill(const Block& to, const void* value, ContextState& context, bool in_graph, const FillSteps& steps);
 
 } // namespace cushim::detail

@@ -8,9 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <chrono>
 #include <cstring>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -187,23 +185,9 @@ std::optional<FillKernel> load_fill_kernel(const Device& device) {
     return kernel;
 }
 
-/// Long enough for a full queue of short kernels to drain. Beside longer ones, a slower fill matters little.
-bool becomes_idle(const ContextState& context) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{20};
-    while (!is_idle(context)) {
-        if (std::chrono::steady_clock::now() > deadline) {
-            return false;
-        }
-        std::this_thread::sleep_for(std::chrono::microseconds{100});
-    }
-    return true;
-}
-
 /// What is known of the kernel in one driver context, however often that is borrowed.
 struct FillCacheEntry {
-    enum class State { unused, wanted, settled };
-    State state{};
-    unsigned long long context_id{};
+    std::optional<unsigned long long> context_id{};
     std::optional<FillKernel> kernel{};
 };
 
@@ -212,33 +196,30 @@ constinit platform::StaticMutex fill_cache_mutex;
 constinit std::array<FillCacheEntry, 64> fill_cache{};
 constinit std::size_t fill_cache_additions = 0;
 
-/// The caller holds the lock.
-FillCacheEntry& fill_cache_entry(const ContextState& context) noexcept {
-    for (FillCacheEntry& entry : fill_cache) {
-        if (entry.state != FillCacheEntry::State::unused && entry.context_id == context.id) {
-            return entry;
-        }
+void load_after_wait(ContextState& context) noexcept {
+    try {
+        static_cast<void>(find_fill_kernel(context, false));
+    } catch (...) { // NOLINT(bugprone-empty-catch): the next fill tries again, and reports it
     }
-    return fill_cache[fill_cache_additions++ % fill_cache.size()] = {FillCacheEntry::State::unused, context.id};
 }
 
 } // namespace
 
-std::optional<FillKernel> find_fill_kernel(const ContextState& context, bool may_wait) {
-    using State = FillCacheEntry::State;
+std::optional<FillKernel> find_fill_kernel(ContextState& context, bool may_wait) {
     std::unique_lock lock{fill_cache_mutex};
-    FillCacheEntry& entry = fill_cache_entry(context);
-    if (entry.state == State::settled) {
-        return entry.kernel;
+    for (const FillCacheEntry& entry : fill_cache) {
+        if (entry.context_id == context.id) {
+            return entry.kernel;
+        }
     }
-    const bool first = std::exchange(entry.state, State::wanted) == State::unused;
     lock.unlock(); // two threads may both load, but none waits for another's context
-    if (!may_wait && !(first ? becomes_idle(context) : is_idle(context))) {
+    if (!may_wait && !is_idle(context)) {
+        context.deferred_load = &load_after_wait;
         return std::nullopt;
     }
     const auto kernel = load_fill_kernel(context.device);
     lock.lock();
-    fill_cache_entry(context) = {State::settled, context.id, kernel};
+    fill_cache[fill_cache_additions++ % fill_cache.size()] = {context.id, kernel};
     return kernel;
 }
 

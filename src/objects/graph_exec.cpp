@@ -154,11 +154,9 @@ Launch GraphExec::launch(const Stream& stream) const {
     }
     std::unique_lock lock{exec.mutex};
     detail::NewLease lease{on, std::array<detail::Resource*, 2>{&exec, exec.used.get()}};
-    const CUresult result = api::cuGraphLaunch(exec.handle, on.handle);
-    const Used& used = static_cast<Used&>(*exec.used); // the lease keeps it
-    lock.unlock();                                     // before the lease can end, which may run users' destructors
+    const CUresult result = static_cast<Used&>(*exec.used).notes.launch(exec.handle, on);
+    lock.unlock(); // before the lease can end, which may run users' destructors
     check(result, "cuGraphLaunch");
-    used.notes.launched(on);
     return lease.commit();
 }
 

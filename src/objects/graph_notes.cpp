@@ -57,9 +57,12 @@ void GraphNotes::read(ContextState& context, CUgraph graph, std::span<const Hold
     callbacks_ = callbacks_among(held);
 }
 
-void GraphNotes::launched(StreamState& stream) const {
-    name_.launched();
-    note_graph_callbacks(*stream.callbacks, callbacks_);
+CUresult GraphNotes::launch(CUgraphExec graph, StreamState& stream) const {
+    const CUresult result = launch_graph(graph, callbacks_, stream);
+    if (result == CUDA_SUCCESS) {
+        name_.launched();
+    }
+    return result;
 }
 
 } // namespace cushim::detail

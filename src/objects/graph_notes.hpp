@@ -11,12 +11,12 @@ public:
     /// `graph` is null for a borrowed executable graph. The caller holds the graph's lock.
     void read(ContextState& context, CUgraph graph, std::span<const Hold> held);
 
-    /// Call it before the launch's lease is committed.
-    void launched(StreamState& stream) const;
+    /// The caller holds the executable graph's lock, and commits the launch's lease afterwards.
+    [[nodiscard]] CUresult launch(CUgraphExec graph, StreamState& stream) const;
 
 private:
     LaunchName name_;
-    EarlierCallbacks callbacks_;
+    std::vector<Callback*> callbacks_;
 };
 
 } // namespace cushim::detail

@@ -259,6 +259,7 @@ void Launch::wait() const {
     const detail::DriverScope scope{lease.stream->context()};
     detail::call<&api::cuEventSynchronize>(lease.event);
     lease.stream->leases.note_finished(lease);
+    detail::run_deferred_load(lease.stream->context());
     detail::collect(lease.stream->context(), detail::Collect::without_waiting);
     detail::rethrow_from_callbacks(lease.stream->context(), lease.callbacks);
 }

@@ -10,10 +10,22 @@ namespace cushim {
 namespace detail {
 namespace {
 
+/// Whether someone else's stream and the legacy one wait for each other. A capturing stream is asked nothing more.
+bool is_blocking(CUstream handle) noexcept {
+    CUstreamCaptureStatus status{};
+    unsigned flags = 0;
+    return api::cuStreamIsCapturing(handle, &status) == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE &&
+           api::cuStreamGetFlags(handle, &flags) == CUDA_SUCCESS && (flags & CU_STREAM_NON_BLOCKING) == 0;
+}
+
+std::shared_ptr<CallbackOrder> new_order(const ContextState& context, bool blocking) {
+    return std::make_shared<CallbackOrder>(blocking ? context.legacy_callbacks : nullptr);
+}
+
 /// The order of another wrapper of the same queue, if there is one.
 std::shared_ptr<CallbackOrder> callbacks_of(ContextState& context, CUstream handle) {
     if (handle == CU_STREAM_LEGACY) {
-        return context.blocking_callbacks;
+        return context.legacy_callbacks;
     }
     std::vector<std::weak_ptr<StreamState>> others;
     if (handle != CU_STREAM_PER_THREAD) {
@@ -25,7 +37,7 @@ std::shared_ptr<CallbackOrder> callbacks_of(ContextState& context, CUstream hand
             return other->callbacks;
         }
     }
-    return std::make_shared<CallbackOrder>();
+    return new_order(context, is_blocking(handle));
 }
 
 Owner publish_stream(const std::shared_ptr<StreamState>& stream, const Context& context) {
@@ -158,6 +170,7 @@ void StreamScope::finish() const {
     }
     if (until_ == Until::done) {
         call<&api::cuStreamSynchronize>(stream_.handle);
+        run_deferred_load(stream_.context());
         after_wait(stream_);
     }
 }
@@ -184,8 +197,7 @@ using detail::StreamState;
 Stream::Stream(const Context& context, const StreamOptions& options) {
     const detail::DriverScope scope{context};
     const auto state = detail::make_resource<StreamState>(context);
-    state->callbacks =
-        options.blocking ? state->context().blocking_callbacks : std::make_shared<detail::CallbackOrder>();
+    state->callbacks = detail::new_order(state->context(), options.blocking);
     call<&api::cuStreamCreateWithPriority>(
         &state->handle, options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options.priority);
     state->owned = true;

@@ -21,10 +21,10 @@ ErrorKind detail::kind_by_name(std::string_view result) {
         {ErrorKind::other, "invalidated"},
         {ErrorKind::out_of_memory, "outofmemory allocfailed allocationfailed memoryallocation nvmlerrormemory"},
         {ErrorKind::compile, "errorcompilation ptxcompile nvvmcompile invalidptx unsupportedptx nobinaryforgpu "
-                             "nokernelimage"},
+                             "nokernelimage invalidimage invalidkernelimage invalidsource"},
         {ErrorKind::unavailable, "nodevice unavailable stublibrary cudaerrornotinitialized initializationerror "
                                  "deinitialized newerdriver insufficientdriver drivermismatch systemnotready "
-                                 "archmismatch librarynotfound functionnotfound drivernotloaded"},
+                                 "archmismatch librarynotfound functionnotfound drivernotloaded jitcompil"},
         {ErrorKind::invalid_argument, "invalid badparam notfound toolarge launchoutofresources unrecognizedoption"},
     }};
     const std::string plain = replace_all(lower(result), "_", "");

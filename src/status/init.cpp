@@ -4,6 +4,7 @@
 #include "loader/state.hpp"
 #include "platform/process.hpp"
 #include "platform/static_mutex.hpp"
+#include "status/fault.hpp"
 
 #include <memory>
 #include <mutex>
@@ -68,7 +69,7 @@ CUresult initialise() noexcept {
 bool available() noexcept {
     int devices = 0;
     int version = 0;
-    return is_ok(try_ensure_init()) && is_ok(detail::sticky_fault.load()) && is_ok(api::cuDeviceGetCount(&devices)) &&
+    return is_ok(try_ensure_init()) && is_ok(detail::find_fault()) && is_ok(api::cuDeviceGetCount(&devices)) &&
            devices > 0 && is_ok(api::cuDriverGetVersion(&version)) && version >= detail::oldest_driver;
 }
 

@@ -126,12 +126,26 @@ TEST_CASE("an exception outlives its stream") {
     }
 }
 
-TEST_CASE("the legacy stream follows the callbacks of blocking streams") {
+TEST_CASE("blocking streams and the legacy one follow each other's callbacks, and two blocking ones do not") {
     NEED_GPU();
     const Streams rig;
-    const Stream blocking{rig.context, {.blocking = true}};
-    add_failure(blocking);
-    CHECK(thrown_by([&] { Buffer<int>{rig.context, 1}.fill(0, Stream::borrow(rig.context, nullptr)); }) == "failed");
+    const ContextScope scope{rig.context};
+    CUstream theirs = nullptr;
+    check(api::cuStreamCreate(&theirs, CU_STREAM_DEFAULT));
+    const Buffer<int> word{rig.context, 1};
+    const Stream legacy = Stream::borrow(rig.context, nullptr);
+    const Stream beside{rig.context, {.blocking = true}};
+    for (const Stream& blocking : {Stream{rig.context, {.blocking = true}}, Stream::borrow(rig.context, theirs)}) {
+        add_failure(blocking);
+        drain(blocking);
+        CHECK(thrown_by([&] { word.fill(0, beside); }) == "");
+        CHECK(thrown_by([&] { word.fill(0, legacy); }) == "failed");
+        add_failure(legacy);
+        drain(legacy);
+        CHECK(thrown_by([&] { word.fill(0, rig.stream); }) == "");
+        CHECK(thrown_by([&] { word.fill(0, blocking); }) == "failed");
+    }
+    check(api::cuStreamDestroy(theirs));
 }
 
 TEST_CASE("a graph's callback fails each launch, on the stream that ran it") {
@@ -148,6 +162,27 @@ TEST_CASE("a graph's callback fails each launch, on the stream that ran it") {
     drain(rig.other);
     CHECK(thrown_by([&] { rig.stream.synchronize(); }) == "");
     CHECK(thrown_by([&] { rig.other.synchronize(); }) == "failed");
+}
+
+TEST_CASE("only the launch in which a graph's callback threw fails") {
+    NEED_GPU();
+    const Streams rig;
+    const GraphExec exec = Graph::capture(rig.stream, [&] {
+                               rig.stream.add_callback([] {});
+                               rig.stream.add_callback([run = 0]() mutable {
+                                   if (++run % 2 == 0) {
+                                       throw std::runtime_error{std::to_string(run)};
+                                   }
+                               });
+                           }).instantiate();
+    const std::array launches{exec.launch(rig.stream), exec.launch(rig.stream), exec.launch(rig.stream),
+                              exec.launch(rig.other), exec.launch(rig.stream)};
+    drain(rig.stream);
+    drain(rig.other);
+    CHECK(thrown_by([&] { launches[0].wait(); }) == "");
+    CHECK(thrown_by([&] { launches[1].wait(); }) == "2");
+    CHECK(thrown_by([&] { rig.stream.synchronize(); }) == "");
+    CHECK(thrown_by([&] { launches[3].wait(); }) == "4");
 }
 
 TEST_CASE("each of many threads gets its own callbacks' exceptions") {

@@ -86,6 +86,20 @@ TEST_CASE_FIXTURE(OnFake, "a fault that nobody waited for is found") {
     CHECK_ERROR(Device{0}, "\"idle\"");
 }
 
+TEST_CASE_FIXTURE(WithRig, "a fault that only a raw call has met makes CUDA unavailable") {
+    driver.fault_next_launch();
+    module.kernel<>("idle")({}, stream);
+    CHECK(api::cuStreamSynchronize(stream.get()) == CUDA_ERROR_ILLEGAL_ADDRESS);
+    CHECK(!available());
+}
+
+TEST_CASE_FIXTURE(OnFake, "a device with bad memory leaves the others usable") {
+    driver.set_device_count(2);
+    driver.fail("cuDevicePrimaryCtxRetain", CUDA_ERROR_ECC_UNCORRECTABLE);
+    CHECK_ERROR(Context{Device{0}}, "ECC_UNCORRECTABLE");
+    CHECK((available() && !Context{Device{1}}.faulted()));
+}
+
 TEST_CASE_FIXTURE(OnFake, "a fault in a context that cushim never saw is found when the next is refused") {
     const Device device{0};
     CUcontext context = nullptr;
@@ -122,6 +136,14 @@ TEST_CASE_FIXTURE(OnFake, "a callback's exception that no wait came for is logge
     CHECK(contains(logged, "the read failed"));
 }
 
+TEST_CASE_FIXTURE(WithRig, "a graph's launch that was refused takes no later launch's exception") {
+    const auto work = [&] { stream.add_callback([] { throw Error{CUDA_ERROR_UNKNOWN, "the read"}; }); };
+    const GraphExec exec = Graph::capture(stream, work).instantiate();
+    driver.fail("cuGraphLaunch", CUDA_ERROR_OUT_OF_MEMORY);
+    CHECK_ERROR(exec.launch(stream), "OUT_OF_MEMORY");
+    CHECK_ERROR(exec.launch(Stream{context}).wait(), "the read");
+}
+
 TEST_CASE_FIXTURE(WithRig, "a result alone does not end CUDA for the process") {
     CHECK(kind_thrown([] { check(CUDA_ERROR_ILLEGAL_ADDRESS); }) == ErrorKind::device_fault);
     CHECK((available() && !context.faulted()));
@@ -135,6 +157,8 @@ TEST_CASE_FIXTURE(WithRig, "errors have the kind of their cause") {
     driver.reject_next_module("line 1");
     CHECK(kind_thrown([&] { return Module::load(context, sample_ptx); }) == ErrorKind::compile);
     CHECK(kind_thrown([] { check(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED); }) == ErrorKind::other);
+    CHECK(kind_thrown([] { check(CUDA_ERROR_INVALID_IMAGE); }) == ErrorKind::compile);
+    CHECK(kind_thrown([] { check(CUDA_ERROR_JIT_COMPILER_NOT_FOUND); }) == ErrorKind::unavailable);
     driver.set_version(11080);
     CHECK(kind_thrown([] { return Device{0}; }) == ErrorKind::unavailable);
     driver.set_version(12000);

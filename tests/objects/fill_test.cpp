@@ -129,6 +129,10 @@ TEST_CASE("a context's first fill does not wait for work that waits for the call
         CHECK(driver->count("cuModuleLoadData") == loads); // in which a real driver would wait for ever
     }
     std::atomic_ref{gate[0]}.store(1);
+    stream.synchronize();
+    if (driver != nullptr) {
+        CHECK(driver->count("cuModuleLoadData") == loads + 1); // or a stream that is always busy would never get it
+    }
     CHECK(memory.to_vector(stream) == std::vector(memory.size(), 0.1));
 }
 
