@@ -33,6 +33,7 @@ TEST_CASE("numbers reach a real kernel with their values, from several threads")
     const Storing gpu;
     const Binary ptx = compile(argument_source, {.arch = gpu.context.device().arch(), .output = BinaryKind::ptx});
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (int t = 0; t < 4; ++t) {
         threads.emplace_back([&, t] {
             const Stream stream{gpu.context};
