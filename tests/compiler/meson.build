@@ -43,7 +43,9 @@ endif
 
 if cpp.get_id() == 'clang'
   fuzz_flags = ['-fsanitize=fuzzer,address,undefined']
+  # These instrumented copies take the place of the library's, which a unity build links in with their neighbours.
   fuzz_targets += executable('fuzz_entry', 'fuzz_entry.cpp', '../../src/compiler/entry.cpp',
-                             '../../src/compiler/digest.cpp', cpp_args: fuzz_flags, link_args: fuzz_flags,
+                             '../../src/compiler/digest.cpp', cpp_args: fuzz_flags,
+                             link_args: fuzz_flags + ['-Wl,--allow-multiple-definition'],
                              dependencies: [cushim_dep, private_dep], build_by_default: false)
 endif

@@ -132,11 +132,13 @@ class NumberArgument {
 public:
     NumberArgument() noexcept = default;
 
-    template <std::convertible_to<T> From>
-        requires(std::is_arithmetic_v<From> || std::is_same_v<From, T>)
+    template <class From>
+        requires((std::is_arithmetic_v<From> && std::convertible_to<double, T>) || std::is_same_v<From, T>)
     NumberArgument(From number) noexcept {
         if (keeps_value<T>(number)) [[likely]] {
-            value_ = static_cast<T>(number);
+            // Outside nvcc, the halves of early CUDA 12 releases cannot be made from an integer.
+            using Via = std::conditional_t<Half<T> && !Half<From>, double, From>;
+            value_ = static_cast<T>(static_cast<Via>(number));
         } else {
             using Shown = std::conditional_t<Number<From>, From, double>;
             const auto shown = static_cast<Shown>(number);
