@@ -82,12 +82,12 @@ std::set<std::string_view> cubin_definitions(std::string_view elf) {
 
 } // namespace
 
-std::set<std::string_view> strong_definitions(BinaryKind kind, std::string_view code) {
+std::set<std::string_view> strong_definitions(const Binary& binary) {
     std::set<std::string_view> names;
-    if (kind == BinaryKind::ptx) {
-        names = ptx_definitions(code);
-    } else if (kind == BinaryKind::cubin && code.starts_with("\177ELF")) {
-        names = cubin_definitions(code);
+    if (binary.kind() == BinaryKind::ptx) {
+        names = ptx_definitions(binary.text());
+    } else if (binary.kind() == BinaryKind::cubin && binary.text().starts_with("\177ELF")) {
+        names = cubin_definitions(binary.text());
     }
     names.erase("");
     return names;

@@ -8,7 +8,7 @@
 namespace cushim::detail {
 
 /// The symbols that PTX or a CUBIN defines for other code to use, and that no other code may define too. They are views
-/// into `code`. LTO IR is opaque, and gives none.
-[[nodiscard]] std::set<std::string_view> strong_definitions(BinaryKind kind, std::string_view code);
+/// into the binary. LTO IR is opaque, and gives none.
+[[nodiscard]] std::set<std::string_view> strong_definitions(const Binary& binary);
 
 } // namespace cushim::detail

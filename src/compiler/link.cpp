@@ -41,10 +41,9 @@ void check_input(const LinkInput& input, Arch arch) {
 
 /// Given two definitions outside LTO IR, nvJitLink prints to stderr and reports success, or else crashes.
 void check_definitions(std::span<const LinkInput> inputs) {
-    std::map<std::string, const LinkInput*> owners;
+    std::map<std::string_view, const LinkInput*> owners;
     for (const LinkInput& input : inputs) {
-        const std::string code = detail::vet_image(input.binary.text(), input.name, "link").bytes;
-        for (const std::string_view symbol : detail::strong_definitions(input.binary.kind(), code)) {
+        for (const std::string_view symbol : detail::strong_definitions(input.binary)) {
             if (const auto [owner, is_new] = owners.emplace(symbol, &input); !is_new) {
                 const std::string log =
                     concat(symbol, " is defined in both ", owner->second->name, " and ", input.name);
@@ -207,6 +206,9 @@ detail::Linked link_mixed(std::vector<LinkInput> inputs, Arch arch, const std::v
             inputs.front().name = "the LTO IR";
         }
         inputs.erase(inputs.begin() + 1, others);
+    }
+    for (auto& [binary, name] : inputs) {
+        binary = Binary{binary.kind(), binary.arch(), detail::vet_image(binary.text(), name, "link").bytes};
     }
     check_definitions(inputs);
     detail::Linked linked = run_linker(inputs, arch, BinaryKind::cubin, options);

@@ -7,7 +7,6 @@
 #include "loader/state.hpp"
 #include "loader/text.hpp"
 #include "loader/version.hpp"
-#include "objects/module_image.hpp"
 #include "platform/isolation.hpp"
 
 #include <algorithm>
@@ -134,10 +133,8 @@ public:
 
     void add(const LinkInput& input) {
         const BinaryKind kind = input.binary.kind();
-        // A copy, since early releases write to their input. They also trust it to be whole.
-        std::string& bytes =
-            inputs_.emplace_back(kind == BinaryKind::lto_ir ? std::string{input.binary.text()}
-                                                            : vet_image(input.binary.text(), input.name, "link").bytes);
+        // A copy, since early releases write to their input.
+        std::string& bytes = inputs_.emplace_back(input.binary.text());
         nvJitLinkInputType type = kind == BinaryKind::lto_ir ? NVJITLINK_INPUT_LTOIR : NVJITLINK_INPUT_CUBIN;
         if (kind == BinaryKind::ptx) {
             bytes += '\0';

@@ -27,6 +27,7 @@ struct Linked {
 [[nodiscard]] bool linker_knows(Arch arch);
 
 /// `output` is a CUBIN, or PTX if every input is LTO IR. Throws `CompileError` if they do not link.
+/// PTX and CUBINs have been through `vet_image`, since early releases trust them to be whole.
 [[nodiscard]] Linked run_linker(std::span<const LinkInput> inputs, Arch arch, BinaryKind output,
                                 std::vector<std::string> options);
 
