@@ -120,17 +120,21 @@ bool compiled_with(const Binary& binary, const FloatOption& option) {
     return named.value_or(implied);
 }
 
+void add_unless_set(std::vector<std::string>& options, std::string_view name, int value) {
+    const auto sets_it = [&](const std::string& given) { return given.starts_with(name); };
+    if (std::none_of(options.begin(), options.end(), sets_it)) {
+        options.push_back(concat(name, value));
+    }
+}
+
 /// Adds the LTO inputs' choices, where the caller has made none. Where they disagree, the strict one holds.
 std::vector<std::string> with_float_options(std::vector<std::string> options, std::span<const LinkInput> inputs) {
     for (const FloatOption& option : float_options) {
         const auto is_strict = [&](const LinkInput& input) {
             return is_lto_ir(input) && compiled_with(input.binary, option) != option.fast;
         };
-        const auto sets_it = [&](const std::string& given) { return given.starts_with(option.nvjitlink); };
         const bool value = std::any_of(inputs.begin(), inputs.end(), is_strict) ? !option.fast : option.fast;
-        if (std::none_of(options.begin(), options.end(), sets_it)) {
-            options.push_back(concat(option.nvjitlink, value ? '1' : '0'));
-        }
+        add_unless_set(options, option.nvjitlink, value ? 1 : 0);
     }
     return options;
 }
@@ -148,9 +152,8 @@ std::vector<std::string> with_register_limit(std::vector<std::string> options, s
         }
     }
     std::erase(limits, 0);
-    const auto sets_it = [&](const std::string& given) { return given.starts_with(name); };
-    if (!limits.empty() && std::none_of(options.begin(), options.end(), sets_it)) {
-        options.push_back(concat(name, *std::min_element(limits.begin(), limits.end())));
+    if (!limits.empty()) {
+        add_unless_set(options, name, *std::min_element(limits.begin(), limits.end()));
     }
     return options;
 }
