@@ -69,8 +69,9 @@ int precision(const ArgumentType& type) {
 ArgumentType type_named(std::string_view type) {
     type = without_qualifiers(type);
     // A pointer to an array is spelled "float (*) [4]".
-    const std::size_t star = type.ends_with(']') ? type.rfind(" (*") : type.size() - 1;
-    if (star == std::string_view::npos || (!type.ends_with('*') && !type.ends_with(']'))) {
+    const std::size_t array = type.ends_with(']') ? type.rfind(" (*") : std::string_view::npos;
+    const std::size_t star = type.ends_with('*') ? type.size() - 1 : array;
+    if (star == std::string_view::npos) {
         return number_named(type);
     }
     const std::string_view element = without_qualifiers(type.substr(0, star));
