@@ -31,7 +31,9 @@ nvrtc_tests = executable('compiler-nvrtc', nvrtc_sources, cpp_args: nvrtc_args, 
 
 nvrtc_env = test_env + {
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'lsan-suppressions.txt'),
-  'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(meson.current_source_dir() / 'tsan-suppressions.txt'),
+  # A suppression cannot match a stack that has dropped out of the history.
+  'TSAN_OPTIONS': 'halt_on_error=1:history_size=7:suppressions="@0@"'.format(
+    meson.current_source_dir() / 'tsan-suppressions.txt'),
 }
 
 # The machine's own NVRTC, and then NVRTC 12 as its wheels lay it out.
