@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
-#include <latch>
 #include <thread>
 
 #ifndef _WIN32
@@ -56,12 +55,16 @@ Finished run_alone(const std::string& name, Variables variables) {
 
 template <class Work>
 void at_once(int count, Work work) {
-    std::latch start{count};
+    // Not a std::latch: MinGW's in GCC 12.2 can miss its wake-up.
+    std::atomic<int> missing{count};
     std::vector<std::jthread> threads;
     threads.reserve(static_cast<std::size_t>(count));
     for (int index = 0; index < count; ++index) {
         threads.emplace_back([&, index] {
-            start.arrive_and_wait();
+            --missing;
+            while (missing > 0) {
+                std::this_thread::yield();
+            }
             work(index);
         });
     }
