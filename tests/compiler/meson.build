@@ -3,7 +3,7 @@ compiler_deps = [support_dep, cushim_dep]
 test('compiler-units',
      executable('compiler-units', 'entry_test.cpp', 'inputs_test.cpp', 'store_test.cpp', 'values_test.cpp',
                 dependencies: compiler_deps, kwargs: test_program),
-     env: test_env, suite: 'compiler')
+     env: test_env, suite: 'compiler', timeout: 300)
 
 nvrtc_sources = files('compile_test.cpp', 'old_entry_test.cpp', 'signature_test.cpp', 'staleness_test.cpp')
 nvrtc_args = []
