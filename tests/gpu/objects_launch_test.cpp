@@ -336,8 +336,9 @@ TEST_CASE("bad launches and modules name their cause" * doctest::test_suite("uns
         CHECK_ERROR(gpu.module.function("saxby"), "saxby", "saxpy", "scale<float>");
     }
     CHECK_ERROR(gpu.module.global("nothing"), "no variable named");
-    CHECK_ERROR(gpu.module.launch("place", {.block = {32, 64}}, gpu.stream, x), "2048 threads");
-    CHECK_ERROR(gpu.module.launch("meet", {.grid = 1 << 20, .cooperative = true}, gpu.stream, x, x), "cooperative");
+    const auto n = x.as<unsigned>();
+    CHECK_ERROR(gpu.module.launch("place", {.block = {32, 64}}, gpu.stream, n), "2048 threads");
+    CHECK_ERROR(gpu.module.launch("meet", {.grid = 1 << 20, .cooperative = true}, gpu.stream, n, n), "cooperative");
     std::string broken{seven_ptx};
     broken.replace(broken.find("st.u32"), 6, "stow.u32");
     CHECK_ERROR(Module::load(gpu.context, broken), "does not compile", "line 7", "stow");
