@@ -18,7 +18,6 @@ system = host_machine.system() == 'windows' ? 'windows' : 'posix'
 subdir('tools/generate')
 subdir('include/cushim')
 subdir('src')
-subdir('tests/fake')
 
 if standalone
   subdir('tools/cmake')

@@ -1,8 +1,9 @@
 # The archives:
-#   cushim-core       platform, loader, status and the driver's table; everything else links it
+#   cushim-core       base, platform, loader, status and the driver's table; everything else links it
 #   cushim-table-KEY  another library's table
 #   cushim-KEY        that library's C symbols
-#   cushim            objects, compiler and math
+#   cushim            image, objects, compiler and math
+# A folder's dependency holds its sources, which the archive that names it compiles.
 
 # Exceptions stay on whatever the parent's flags: ways 1 and 2 catch bad_alloc so that their callers need not. One
 # GNU-unique symbol would keep a plugin from unloading.
@@ -55,27 +56,32 @@ private_dep = declare_dependency(
 
 # What a program may well do without, and so stays an object of its own.
 core_sources = [renames_source]
-loader_sources = [libraries_files[1]]
 core_args = []
 core_deps = []
-cushim_sources = []
 
+subdir('base')
 subdir('platform')
 subdir('loader')
 subdir('status')
-subdir('objects')
-if 'nvrtc' in library_units
-  subdir('compiler')
-endif
-subdir('math')
+# After the layers that its core archive holds.
 subdir('api')
+subdir('image')
+subdir('objects')
+subdir('compiler')
+subdir('math')
 
+cushim_layers = [platform_deps['objects'], image_dep, objects_dep]
+if 'nvrtc' in library_units
+  cushim_layers += [digest_dep, platform_deps['compiler'], compiler_dep]
+endif
+if math_keys.length() > 0
+  cushim_layers += math_dep
+endif
 cushim_lib = static_library(
   'cushim',
-  cushim_sources,
   api_headers,
   cpp_args: own_args,
-  dependencies: [private_dep, system_deps],
+  dependencies: [cushim_layers, private_dep, system_deps],
   kwargs: archive,
 )
 # A shared library must call its own copies of the objects' inline functions, and of templates over them: another's lead
@@ -97,3 +103,5 @@ if standalone
     extra_cflags: toolkit_args,
   )
 endif
+
+subdir('fake')

@@ -1,11 +1,14 @@
 subdir('support')
-subdir('fake/tests')
-subdir('api')
+test('layers', python, args: [python_test, files('test_layers.py'), 'source=' + meson.project_source_root()],
+     env: test_env)
+subdir('base')
+subdir('platform')
 subdir('loader')
-subdir('dropin')
+subdir('api')
+subdir('api/dropin')
 subdir('status')
+subdir('image')
 subdir('objects')
-subdir('staging')
 if 'nvrtc' in library_units
   subdir('compiler')
 endif
@@ -18,6 +21,7 @@ endif
 if math_keys.length() > 0
   subdir('math')
 endif
+subdir('fake')
 subdir('docs')
 subdir('gpu')
 if system == 'posix'

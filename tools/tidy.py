@@ -46,7 +46,8 @@ def batches(compiled: Iterable[Path]) -> dict[Path, Path]:
 
 def check(tidy: str, build: Path, source: Path, flags: list[str]) -> bool:
     language = ["-std=c11"] if source.suffix == ".c" else ["-std=c++20"]
-    target = ["--target=x86_64-w64-mingw32"] if source.stem.endswith("_windows") else []
+    for_windows = source.stem.endswith("_windows") or source.parent.name == "windows"
+    target = ["--target=x86_64-w64-mingw32"] if for_windows else []
     # A unity file lies in the build folder, out of reach of the tests' own settings.
     settings = ROOT / ("tests" if "tests" in source.relative_to(ROOT).parts[:2] else "") / ".clang-tidy"
     command = [tidy, "--quiet", f"--config-file={settings}", str(source), "--", *language, *target, *flags]

@@ -40,9 +40,9 @@ foreach key, units : library_units
     # Batches halve the time that every user waits for these. The status layer is apart from the loader, so that a
     # program which uses another library alone leaves that table out.
     layers = [table]
-    foreach layer, sources : {'loader': loader_sources, 'status': status_sources}
-      layers += static_library('cushim-' + layer, sources, headers, cpp_args: own_args + core_args,
-                               dependencies: [private_dep, system_deps], kwargs: batched + {'install': false})
+    foreach layer, parts : {'loader': [base_dep, platform_deps['loader'], loader_dep], 'status': status_dep}
+      layers += static_library('cushim-' + layer, headers, cpp_args: own_args + core_args,
+                               dependencies: [parts, private_dep, system_deps], kwargs: batched + {'install': false})
     endforeach
     core_lib = static_library('cushim-core', core_sources, headers, link_whole: layers, cpp_args: own_args + core_args,
                               dependencies: [private_dep, system_deps, core_deps], kwargs: one_by_one)

@@ -3,7 +3,7 @@
 #include <cushim/device.hpp>
 #include <cushim/init.hpp>
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 namespace cushim::detail {
 

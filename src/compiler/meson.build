@@ -1,30 +1,7 @@
-cushim_sources += files(
-  'cache_info.cpp',
-  'cache_settings.cpp',
-  'cache_store.cpp',
-  'cached_build.cpp',
-  'compile.cpp',
-  'default_arch.cpp',
-  'definitions.cpp',
-  'dependency.cpp',
-  'digest.cpp',
-  'entry.cpp',
-  'header_search.cpp',
-  'installed_headers.cpp',
-  'nvjitlink' in library_units ? ['link.cpp', 'linker.cpp'] : 'link_absent.cpp',
-  'listing.cpp',
-  'nvrtc_program.cpp',
-  'old_entry.cpp',
-  'paths.cpp',
-  'request.cpp',
-  'signatures.cpp',
-  'source_file.cpp',
-  'tokens.cpp',
-  '../platform/storage.cpp',
-  f'../platform/isolation_@system@.cpp',
-  f'../platform/scratch_file_@system@.cpp',
-  f'../platform/storage_@system@.cpp',
+subdir('cache')
+subdir('nvrtc')
+subdir('link')
+compiler_dep = declare_dependency(
+  sources: files('default_arch.cpp', 'paths.cpp'),
+  dependencies: [compiler_cache_dep, compiler_nvrtc_dep, compiler_link_dep],
 )
-if system == 'posix'
-  cushim_sources += files('../platform/signal_imports_posix.cpp')
-endif

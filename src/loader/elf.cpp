@@ -1,7 +1,7 @@
 // The 64-bit little-endian ELF headers of a shared library.
 #include "loader/image.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "loader/image.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // Writing to the log.
 #pragma once
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 #include <cushim/log.hpp>
 

@@ -1,4 +1,4 @@
-loader_sources += files(
+loader_dep = declare_dependency(sources: [libraries_files[1], files(
   'binding.cpp',
   'elf.cpp',
   'image.cpp',
@@ -8,10 +8,9 @@ loader_sources += files(
   'pe.cpp',
   'places.cpp',
   'search.cpp',
-  'text.cpp',
   'version.cpp',
   'vet.cpp',
-)
+)])
 
 core_args += '-DCUSHIM_LOGGING=@0@'.format(get_option('logging').to_int())
 if get_option('logging')
@@ -21,4 +20,4 @@ if get_option('logging')
 endif
 
 # For the fuzz target, which compiles them with its own instrumentation.
-header_reader_sources = files('elf.cpp', 'image.cpp', 'pe.cpp', 'text.cpp', '../platform/loader_cache.cpp')
+header_reader_sources = files('elf.cpp', 'image.cpp', 'pe.cpp', '../base/text.cpp', '../platform/loader_cache.cpp')

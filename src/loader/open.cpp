@@ -1,8 +1,8 @@
 #include "loader/open.hpp"
 
+#include "base/text.hpp"
 #include "loader/log.hpp"
 #include "loader/state.hpp"
-#include "loader/text.hpp"
 #include "loader/version.hpp"
 #include "loader/vet.hpp"
 #include "platform/files.hpp"

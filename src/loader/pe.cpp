@@ -1,7 +1,7 @@
 // The headers of a 64-bit Windows DLL.
 #include "loader/image.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>

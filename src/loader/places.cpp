@@ -1,7 +1,7 @@
 #include "loader/places.hpp"
 
+#include "base/text.hpp"
 #include "loader/locate.hpp"
-#include "loader/text.hpp"
 #include "platform/environment.hpp"
 #include "platform/files.hpp"
 #include "platform/library_folders.hpp"

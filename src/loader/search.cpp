@@ -1,7 +1,7 @@
 #include "loader/search.hpp"
 
+#include "base/text.hpp"
 #include "loader/state.hpp"
-#include "loader/text.hpp"
 #include "loader/version.hpp"
 #include "loader/vet.hpp"
 

@@ -1,6 +1,6 @@
 #include "loader/version.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/shared_library.hpp"
 

@@ -1,6 +1,6 @@
 #include "loader/vet.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "platform/files.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "math/element.hpp"
 
-#include "objects/reject.hpp"
+#include "status/reject.hpp"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

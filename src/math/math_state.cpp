@@ -1,6 +1,6 @@
 #include "math/math_state.hpp"
 
-#include "objects/reject.hpp"
+#include "status/reject.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // What the handles and plans of the math libraries share.
 #pragma once
 
-#include "objects/stream_state.hpp"
+#include "objects/core/stream_state.hpp"
 
 #include <cstdlib>
 #include <thread>

@@ -1,7 +1,7 @@
 #include "math/region.hpp"
 
 #include "math/element.hpp"
-#include "objects/reject.hpp"
+#include "status/reject.hpp"
 
 #include <algorithm>
 #include <numeric>

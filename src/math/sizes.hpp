@@ -1,7 +1,7 @@
 // Arithmetic on numbers of elements, which the math libraries take as signed.
 #pragma once
 
-#include "objects/reject.hpp"
+#include "status/reject.hpp"
 
 #include <cstdint>
 

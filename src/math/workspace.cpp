@@ -1,7 +1,7 @@
 #include "math/workspace.hpp"
 
-#include "objects/reject.hpp"
 #include "platform/shared_library.hpp"
+#include "status/reject.hpp"
 
 #include <algorithm>
 

@@ -1,41 +1,16 @@
-cushim_sources += files(
-  'allocate.cpp',
-  'arch.cpp',
-  'arguments.cpp',
-  'array.cpp',
-  'array_copy.cpp',
-  'array_shape.cpp',
-  'binary.cpp',
-  'callback.cpp',
-  'capture.cpp',
-  'context.cpp',
-  'context_state.cpp',
-  'copy.cpp',
-  'device.cpp',
-  'event.cpp',
-  'execution.cpp',
-  'external.cpp',
-  'fill.cpp',
-  'fill_kernel.cpp',
-  'graph.cpp',
-  'graph_exec.cpp',
-  'graph_notes.cpp',
-  'graphics.cpp',
-  'host_copy.cpp',
-  'host_pointer.cpp',
-  'kernel.cpp',
-  'launch.cpp',
-  'launch_log.cpp',
-  'lease.cpp',
-  'module.cpp',
-  'module_image.cpp',
-  'ptx.cpp',
-  'resource.cpp',
-  'sampling.cpp',
-  'signature.cpp',
-  'span.cpp',
-  'stream.cpp',
-  'text.cpp',
-  'texture.cpp',
-)
-subdir('staging')
+subdir('core')
+subdir('memory')
+subdir('transfer')
+subdir('launch')
+subdir('graph')
+subdir('texture')
+subdir('interop')
+objects_dep = declare_dependency(dependencies: [
+  objects_core_dep,
+  objects_memory_dep,
+  objects_transfer_dep,
+  objects_launch_dep,
+  objects_graph_dep,
+  objects_texture_dep,
+  objects_interop_dep,
+])

@@ -1,7 +1,11 @@
-# A topic has one file for each system. What only the objects or the compiler use stays out of the core.
-loader_sources += files('files.cpp', 'folder_lists.cpp', 'loader_cache.cpp')
-foreach topic : ['environment', 'files', 'library_folders', 'machine', 'process', 'shared_library']
-  loader_sources += files(f'@topic@_@system@.cpp')
+# Sets platform_deps, by the first layer or tool that needs them: a drop-in's user compiles the loader's alone.
+subdir(system)
+portable_sources = {
+  'loader': files('files.cpp', 'folder_lists.cpp', 'loader_cache.cpp'),
+  'objects': files('cpu_quota.cpp', 'demangle.cpp', 'encoding.cpp', 'processor.cpp'),
+  'compiler': files('storage.cpp'),
+}
+platform_deps = {}
+foreach user, sources : system_sources
+  platform_deps += {user: declare_dependency(sources: [portable_sources.get(user, []), sources])}
 endforeach
-cushim_sources += files('demangle.cpp', f'descriptors_@system@.cpp')
-probe_platform_sources = files(f'console_@system@.cpp', f'worker_@system@.cpp')

@@ -1,8 +1,8 @@
 #include <cushim/error.hpp>
 
+#include "base/text.hpp"
 #include "loader/binding.hpp"
 #include "loader/descriptor.hpp"
-#include "loader/text.hpp"
 #include "platform/files.hpp"
 #include "status/error_kind.hpp"
 #include "status/fault.hpp"

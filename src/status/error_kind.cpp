@@ -1,6 +1,6 @@
 #include "status/error_kind.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 
 #include <array>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "status/fault.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "platform/static_mutex.hpp"
 
 #include <cushim/init.hpp>

@@ -1,7 +1,7 @@
 // Why a driver that loaded does not work. cuInit has few results for many faults, so the machine's facts decide.
 #include "status/judge.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "status/wording.hpp"
 
 #include <cushim/init.hpp>

@@ -1,4 +1,4 @@
-status_sources = files(
+status_dep = declare_dependency(sources: files(
   'c_api.cpp',
   'c_explain.cpp',
   'error.cpp',
@@ -11,5 +11,5 @@ status_sources = files(
   'judge_library.cpp',
   'require.cpp',
   'wording.cpp',
-)
+))
 core_sources += files('c_has.cpp')

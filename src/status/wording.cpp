@@ -1,6 +1,6 @@
 #include "status/wording.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "status/judge.hpp"
 
 #include <iterator>

@@ -2,7 +2,7 @@
 #include <cushim/api/nvrtc.hpp>
 #include <cushim/cushim.hpp>
 
-#include "compiler/cache_store.hpp"
+#include "compiler/cache/store.hpp"
 #include "support/bench.hpp"
 #include "support/support.hpp"
 

@@ -1,7 +1,7 @@
 // What the copy benchmarks share.
 #pragma once
 
-#include "objects/stream_state.hpp"
+#include "objects/core/stream_state.hpp"
 #include "support/bench.hpp"
 #include "support/support.hpp"
 

@@ -1,5 +1,5 @@
 // What a typed and a leased launch cost beside the driver's own call.
-#include "objects/stream_state.hpp"
+#include "objects/core/stream_state.hpp"
 #include "support/bench.hpp"
 #include "support/support.hpp"
 

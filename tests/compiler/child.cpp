@@ -6,7 +6,7 @@
 #include <cushim/compile.hpp>
 #include <cushim/loader.hpp>
 
-#include "answer.hpp"
+#include "compiler/answer.hpp"
 
 #include <cerrno>
 #include <csignal>

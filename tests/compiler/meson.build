@@ -1,22 +1,25 @@
 compiler_deps = [support_dep, cushim_dep]
 
 test('compiler-units',
-     executable('compiler-units', 'entry_test.cpp', 'inputs_test.cpp', 'store_test.cpp', 'values_test.cpp',
+     executable('compiler-units', 'cache/entry_test.cpp', 'cache/store_test.cpp', 'nvrtc/inputs_test.cpp',
                 dependencies: compiler_deps, kwargs: test_program),
      env: test_env, suite: 'compiler', timeout: 300)
 
-nvrtc_sources = files('compile_test.cpp', 'old_entry_test.cpp', 'signature_test.cpp', 'staleness_test.cpp')
+nvrtc_sources = files('cache/staleness_test.cpp', 'nvrtc/compile_test.cpp', 'nvrtc/old_entry_test.cpp',
+                      'nvrtc/signature_test.cpp')
 nvrtc_args = []
 nvrtc_needs = []
 if 'nvjitlink' in library_units
-  nvrtc_sources += files('link_test.cpp')
+  nvrtc_sources += files('link/link_test.cpp')
 endif
 if system == 'posix'
-  child = executable('compiler-child', 'child.cpp', dependencies: cushim_dep, kwargs: test_program)
-  plugin = shared_module('compiler-plugin', 'plugin.cpp', cpp_args: own_args, gnu_symbol_visibility: 'inlineshidden',
-                         dependencies: cushim_dep, kwargs: test_program)
-  plugin_host = executable('compiler-plugin-host', 'plugin_host.cpp', dependencies: system_deps, kwargs: test_program)
-  nvrtc_sources += files('isolation_test.cpp', 'limits_test.cpp', 'process_test.cpp')
+  child = executable('compiler-child', 'child.cpp', include_directories: tests_include, dependencies: cushim_dep,
+                     kwargs: test_program)
+  plugin = shared_module('compiler-plugin', 'nvrtc/plugin.cpp', cpp_args: own_args,
+                         gnu_symbol_visibility: 'inlineshidden', dependencies: cushim_dep, kwargs: test_program)
+  plugin_host = executable('compiler-plugin-host', 'nvrtc/plugin_host.cpp', dependencies: system_deps,
+                           kwargs: test_program)
+  nvrtc_sources += files('nvrtc/isolation_test.cpp', 'nvrtc/limits_test.cpp', 'process_test.cpp')
   nvrtc_args += [
     '-DCHILD_PATH="@0@"'.format(child.full_path()),
     '-DPLUGIN_PATH="@0@"'.format(plugin.full_path()),
@@ -46,8 +49,8 @@ endif
 if cpp.get_id() == 'clang'
   fuzz_flags = ['-fsanitize=fuzzer,address,undefined']
   # These instrumented copies take the place of the library's, which a unity build links in with their neighbours.
-  fuzz_targets += executable('fuzz_entry', 'fuzz_entry.cpp', '../../src/compiler/entry.cpp',
-                             '../../src/compiler/digest.cpp', cpp_args: fuzz_flags,
-                             link_args: fuzz_flags + ['-Wl,--allow-multiple-definition'],
+  fuzz_targets += executable('fuzz_entry', 'cache/fuzz_entry.cpp', '../../src/compiler/cache/entry.cpp',
+                             '../../src/base/digest.cpp', cpp_args: fuzz_flags,
+                             link_args: fuzz_flags + ['-Wl,--allow-multiple-definition'], include_directories: tests_include,
                              dependencies: [cushim_dep, private_dep], build_by_default: false)
 endif

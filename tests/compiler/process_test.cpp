@@ -1,5 +1,5 @@
 // The cache between processes, and on disks that give trouble.
-#include "sandbox.hpp"
+#include "compiler/sandbox.hpp"
 
 #include "platform/storage.hpp"
 

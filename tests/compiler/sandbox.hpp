@@ -4,7 +4,7 @@
 #include <cushim/compile.hpp>
 #include <cushim/loader.hpp>
 
-#include "answer.hpp"
+#include "compiler/answer.hpp"
 #include "support/test.hpp"
 
 #include <filesystem>

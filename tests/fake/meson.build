@@ -1,112 +1,22 @@
-# The fake driver. Sets fake_lib and fake_12_0_lib, their paths fake_path and fake_12_0_path, fake_env (which selects
-# the first) and cushim_fake_dep. The fake's own tests are in tests/.
-fake_list_suffix = system == 'windows' ? '.def' : '.map'
-fake_symbols = []
-foreach unit : library_units['cuda']
-  fake_symbols += unit_files[unit]['symbols']
-endforeach
-fake_tables = custom_target(
-  'fake-tables',
-  input: ['tables.py', 'h200-attributes.tsv', fake_symbols],
-  output: ['fake_tables.inc', 'all' + fake_list_suffix, 'cuda_12_0' + fake_list_suffix, 'fake_headers.hpp',
-           'fake_symbols.def'],
-  command: [python, '@INPUT@', '--outputs', '@OUTPUT@', '--include-dirs', toolkit_include_dirs],
-  build_by_default: false,
+test(
+  'fake driver',
+  executable('fake_test', 'process_test.cpp', 'resource_test.cpp', 'work_test.cpp',
+             cpp_args: '-DOLD_FAKE_PATH="@0@"'.format(fake_12_0_path), dependencies: [support_dep, cushim_fake_dep],
+             kwargs: test_program),
+  env: test_env + fake_env,
 )
 
-# Unoptimised and in one translation unit, it builds in a few seconds; its time goes into memcpy anyway.
-fake_build = {
-  'cpp_args': own_args + cpp.get_supported_arguments('-U_FORTIFY_SOURCE'),
-  'dependencies': [private_dep, dependency('threads')],
-  'gnu_symbol_visibility': 'inlineshidden',
-  'override_options': own_options + ['optimization=0', 'unity=on', 'unity_size=64'],
-  'build_by_default': false,
-}
-fake_objects = static_library(
-  'cushim-fake-objects',
-  'driver/arrays.cpp',
-  'driver/capture.cpp',
-  'driver/contexts.cpp',
-  'driver/control.cpp',
-  'driver/copies.cpp',
-  'driver/devices.cpp',
-  'driver/entry.cpp',
-  'driver/fill_kernel.cpp',
-  'driver/graphs.cpp',
-  'driver/image.cpp',
-  'driver/interop.cpp',
-  'driver/launches.cpp',
-  'driver/memory.cpp',
-  'driver/modules.cpp',
-  'driver/ptx.cpp',
-  'driver/queue.cpp',
-  'driver/settings.cpp',
-  'driver/state.cpp',
-  'driver/streams.cpp',
-  'driver/tables.cpp',
-  # Last, so that the macros of the system's and the graphics headers reach no other file.
-  'driver/system.cpp',
-  'driver/exports.cpp',
-  fake_tables[3],
-  pic: true,
-  kwargs: fake_build,
-)
-
-fake_libs = []
-foreach name, variant : {
-  'cushim-fake': {'exports': fake_tables[1], 'args': []},
-  'cushim-fake-12.0': {'exports': fake_tables[2], 'args': ['-DCUSHIM_FAKE_NEWEST_VERSION=12000']},
-}
-  fake_list = variant['exports'].full_path()
-  if system == 'windows'
-    fake_link_args = (cpp.get_argument_syntax() == 'msvc' ? '/DEF:' : '') + fake_list
-  else
-    # It stays loaded for its threads and its report at exit.
-    fake_link_args = ['-Wl,--version-script=' + fake_list, '-Wl,-Bsymbolic', '-Wl,-z,nodelete']
-  endif
-  fake_libs += shared_library(
-    name,
-    'driver/version.cpp',
-    link_whole: fake_objects,
-    link_args: fake_link_args,
-    link_depends: variant['exports'],
-    install: standalone,
-    kwargs: fake_build + {
-      'build_by_default': standalone,
-      'cpp_args': variant['args'],
-      # Clang leaves a sanitizer's symbols to the program.
-      'override_options': own_options + 'b_lundef=false',
-    },
+if 'nvrtc' in library_units
+  test(
+    'fake driver on compiled code',
+    executable('fake_image_test', 'image_test.cpp', dependencies: [support_dep, cushim_dep, cushim_fake_dep],
+               kwargs: test_program),
+    env: test_env + fake_env + {'CUSHIM_CACHE_MAX_MB': '0'},
   )
-endforeach
+endif
 
-fake_lib = fake_libs[0]
-fake_12_0_lib = fake_libs[1]
-fake_path = fake_lib.full_path()
-fake_12_0_path = fake_12_0_lib.full_path()
-fake_env = {'CUSHIM_CUDA_LIBRARY': fake_path}
-
-# Nothing links the libraries, so this empty header is what has them built for whoever uses the dependency.
-fake_built = custom_target('fake-built', output: 'cushim_fake_built.h', command: [python, '-c', 'pass'], capture: true,
-                           depends: fake_libs, build_by_default: false)
-cushim_fake_dep = declare_dependency(
-  sources: fake_built,
-  link_with: core_lib,
-  dependencies: [headers_dep, system_deps],
-  variables: {'library': fake_path, 'library_12_0': fake_12_0_path},
-)
-meson.override_dependency('cushim-fake', cushim_fake_dep)
-
-if standalone
-  fake_folder = system == 'windows' ? '${prefix}' / get_option('bindir') : '${libdir}'
-  pkgconfig.generate(
-    name: 'cushim-fake',
-    description: 'A fake CUDA driver for tests, and the header that scripts it',
-    libraries: ['-L${libdir}', core_flags],
-    extra_cflags: toolkit_args,
-    variables: {
-      'library': fake_folder / import('fs').name(fake_path),
-      'library_12_0': fake_folder / import('fs').name(fake_12_0_path),
-    },
-  )
+if system == 'posix'
+  test('fake driver exports', python, args: [python_test, files('exports_test.py'), 'fake=' + fake_path,
+                                             'old_fake=' + fake_12_0_path],
+       env: test_env, depends: fake_libs)
 endif

@@ -1,4 +1,4 @@
-loader_test = executable('loader-test', 'headers.cpp', 'text.cpp', dependencies: support_dep, kwargs: test_program)
+loader_test = executable('loader-test', 'headers.cpp', dependencies: support_dep, kwargs: test_program)
 
 if cpp.get_id() == 'clang'
   fuzz_targets += executable(
@@ -21,8 +21,8 @@ stand_in = shared_library('stand-in-with-room-for-any-name-at-all', 'stand_in.cp
                           kwargs: stand_in_library)
 test('loader', loader_test, env: test_env + {'CUSHIM_TEST_LIBRARY': stand_in.full_path()}, depends: stand_in)
 
-scenario = executable('scenario', 'scenario.cpp', f'../../src/platform/console_@system@.cpp', kwargs: test_program,
-                      dependencies: [private_dep, dropin_deps.get('nvrtc', dropin_deps['cuda'])])
+scenario = executable('scenario', 'scenario.cpp', kwargs: test_program,
+                      dependencies: [platform_deps['console'], private_dep, dropin_deps.get('nvrtc', dropin_deps['cuda'])])
 # tests/windows has the search of that system.
 foreach topic : system == 'posix' ? ['search', 'settings'] : []
   test(topic, python,

@@ -2,7 +2,7 @@ math_stand_in = shared_module('math-stand-in', 'stand_in.cpp', kwargs: stand_in_
 math_tests = ['shape_test.cpp', 'workspace_test.cpp']
 math_env = {'CUSHIM_FAKE_DEVICES': '2', 'CUSHIM_FAKE_CHECK': '1'}
 foreach key : math_keys
-  math_tests += key + '_test.cpp'
+  math_tests += {'cublas': 'blas', 'cufft': 'fft', 'cutensor': 'tensor'}[key] / key + '_test.cpp'
   math_env += {'CUSHIM_@0@_LIBRARY'.format(key.to_upper()): math_stand_in.full_path()}
 endforeach
 math_test = executable('math-test', math_tests, dependencies: [support_dep, cushim_dep], kwargs: test_program)

@@ -1,6 +1,6 @@
 // What reaches the driver, and what is refused before it does.
-#include "fixture.hpp"
-#include "objects/module_image.hpp"
+#include "image/vet.hpp"
+#include "objects/fixture.hpp"
 
 #include <limits>
 #include <random>

@@ -1,15 +1,16 @@
-test('objects', executable('objects_test', 'argument_test.cpp', 'fault_test.cpp', 'input_test.cpp',
-                           'lifetime_test.cpp', 'process_test.cpp', 'signature_test.cpp',
+test('objects', executable('objects_test', 'core/fault_test.cpp', 'core/lifetime_test.cpp', 'core/process_test.cpp',
+                           'input_test.cpp', 'launch/argument_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)
 
 # The gpu suite runs these two as well.
-images_test = executable('images_test', 'array_test.cpp', 'callback_test.cpp', 'execution_test.cpp', 'texture_test.cpp',
+images_test = executable('images_test', 'core/callback_test.cpp', 'interop/execution_test.cpp',
+                         'texture/array_test.cpp', 'texture/texture_test.cpp',
                          dependencies: [cushim_dep, support_dep], kwargs: test_program)
-transfers_test = executable('transfers_test', 'copy_test.cpp', 'fill_test.cpp', 'graph_test.cpp',
-                            dependencies: [cushim_dep, support_dep], kwargs: test_program)
-images_fake_test = executable('images_fake_test', 'images_fake_test.cpp', 'interop_test.cpp',
+transfers_test = executable('transfers_test', 'graph/graph_test.cpp', 'transfer/copy_test.cpp',
+                            'transfer/fill_test.cpp', dependencies: [cushim_dep, support_dep], kwargs: test_program)
+images_fake_test = executable('images_fake_test', 'interop/interop_test.cpp', 'texture/images_fake_test.cpp',
                               dependencies: [cushim_dep, support_dep], kwargs: test_program)
 foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   images_env = test_env + {'CUSHIM_CUDA_LIBRARY': driver.full_path(), 'CUSHIM_FAKE_CHECK': '1', 'CUSHIM_REQUIRE_GPU': '1'}
@@ -30,3 +31,5 @@ foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   test('robustness' + suffix, robustness_test, env: test_env + {'CUSHIM_CUDA_LIBRARY': driver.full_path()},
        depends: driver, suite: suffix == '' ? 'objects' : ['objects', 'repeat'], timeout: 300, priority: 1)
 endforeach
+
+subdir('transfer')

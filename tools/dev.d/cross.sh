@@ -25,7 +25,7 @@ job_aarch64() {
     prepare_cross aarch64
     configure_job aarch64 nvrtc,nvjitlink,cublas,cufft "${cross_options[@]}" -Dlogging=false
     # What depends on the processor, on the headers or on logging.
-    run_tests build-aarch64 --timeout-multiplier 4 api loader search settings lifetime drop-in objects staging \
+    run_tests build-aarch64 --timeout-multiplier 4 api basics loader search settings lifetime drop-in objects staging \
         compiler-units math probe-causes
 }
 

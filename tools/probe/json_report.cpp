@@ -1,6 +1,6 @@
 #include "json_report.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "status/judge.hpp"
 
 #include <algorithm>

@@ -4,8 +4,8 @@
 #include "json_report.hpp"
 #include "text_report.hpp"
 
+#include "base/text.hpp"
 #include "loader/locate.hpp"
-#include "loader/text.hpp"
 #include "platform/console.hpp"
 #include "platform/environment.hpp"
 #include "platform/worker.hpp"

@@ -3,7 +3,7 @@
 
 #include "options.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "platform/worker.hpp"
 #include "status/facts.hpp"
 

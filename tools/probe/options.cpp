@@ -1,6 +1,6 @@
 #include "options.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "platform/files.hpp"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "text_report.hpp"
 
-#include "loader/text.hpp"
+#include "base/text.hpp"
 #include "status/judge.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cushim/detail/number.hpp>
+#include <cushim/detail/argument_type.hpp>
 #include <cushim/memory.hpp>
 
 #include <concepts>
@@ -10,19 +10,7 @@
 
 namespace cushim {
 
-/// What a `KernelArgument` holds.
-enum class ArgumentKind { scalar, structure, buffer, null_pointer, texture, surface };
-
 namespace detail {
-
-/// The type of an argument or a parameter. A pointer is a `buffer`.
-struct ArgumentType {
-    ArgumentKind kind{ArgumentKind::structure};
-    ScalarType scalar{}; ///< of a number, or of a buffer's elements
-    std::size_t size{};
-
-    friend bool operator==(const ArgumentType&, const ArgumentType&) = default;
-};
 
 /// One argument during a launch call. It points into the caller's objects.
 struct Argument {
@@ -71,7 +59,7 @@ template <class T>
 [[nodiscard]] constexpr ArgumentType type_of() noexcept {
     constexpr std::size_t handle_size = sizeof(std::uint64_t);
     if constexpr (std::is_pointer_v<T>) {
-        return {ArgumentKind::buffer, scalar_type_of<std::remove_pointer_t<T>>(), handle_size};
+        return pointer_to(scalar_type_of<std::remove_pointer_t<T>>());
     } else if constexpr (LinearArgument<T> || PitchedArgument<T>) {
         return type_of<typename T::value_type*>();
     } else if constexpr (HandleArgument<T>) {
@@ -79,8 +67,7 @@ template <class T>
     } else if constexpr (std::is_null_pointer_v<T>) {
         return {ArgumentKind::null_pointer, ScalarType::none, handle_size};
     } else {
-        constexpr ScalarType scalar = scalar_type_of<T>();
-        return {scalar == ScalarType::none ? ArgumentKind::structure : ArgumentKind::scalar, scalar, sizeof(T)};
+        return type_of_value<T>();
     }
 }
 

@@ -1,0 +1,55 @@
+#include <cushim/compile.hpp>
+
+#include "compiler/cache/cached_build.hpp"
+#include "compiler/nvrtc/installed_headers.hpp"
+#include "compiler/nvrtc/old_entry.hpp"
+#include "compiler/nvrtc/program.hpp"
+#include "compiler/nvrtc/request.hpp"
+#include "compiler/nvrtc/source_file.hpp"
+#include "compiler/paths.hpp"
+
+namespace cushim {
+namespace {
+
+Binary compile_request(const detail::Request& request) {
+    const auto describe = [&](detail::RecordWriter& key, const std::string& library) {
+        detail::describe(key, request);
+        key.texts(detail::installed_include_dirs(library));
+    };
+    const auto build = [&](const std::string& library) {
+        return detail::run_nvrtc(request, library, detail::installed_include_dirs(library));
+    };
+    const auto upgrade = [&](detail::Entry& entry, const std::string& library) {
+        return detail::upgrade_entry(entry, request, detail::installed_include_dirs(library));
+    };
+    return detail::build_cached({LibraryId::nvrtc, request.name + " for " + request.arch.name(), request.uncacheable,
+                                 describe, build, upgrade});
+}
+
+} // namespace
+
+Binary compile(std::string_view source, const CompileOptions& options) {
+    return compile_request(detail::make_request(source, "", options));
+}
+
+Binary compile_file(const std::filesystem::path& path, const CompileOptions& options) {
+    if (path.empty() || detail::as_text(path).find('\0') != std::string::npos) {
+        detail::reject_input("the source file's path is empty or has a NUL byte");
+    }
+    const std::string name = detail::absolute_path(path);
+    const detail::CleanText source = detail::read_source_file(name);
+    if (!source.problem.empty()) {
+        detail::reject_input("cannot read " + name + ": it " + source.problem);
+    }
+    return compile_request(detail::make_request(source.text, name, options));
+}
+
+CompilerInfo compiler_info() {
+    CompilerInfo info = detail::query_nvrtc();
+    for (const std::string& folder : detail::installed_include_dirs(detail::loaded_path(LibraryId::nvrtc))) {
+        info.include_dirs.push_back(detail::as_path(folder));
+    }
+    return info;
+}
+
+} // namespace cushim

@@ -1,0 +1,302 @@
+#include "compiler/nvrtc/program.hpp"
+
+#include <cushim/api/nvrtc.hpp>
+
+#include "base/text.hpp"
+#include "compiler/c_calls.hpp"
+#include "compiler/nvrtc/header_search.hpp"
+#include "compiler/nvrtc/installed_headers.hpp"
+#include "compiler/nvrtc/signatures.hpp"
+#include "compiler/nvrtc/source_file.hpp"
+#include "platform/isolation.hpp"
+#include "platform/scratch_file.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+
+namespace cushim::detail {
+namespace {
+
+class Program {
+public:
+    Program(const ProgramText& text, std::span<const std::string> name_expressions,
+            std::span<const std::string> questions) {
+        std::vector<const char*> names;
+        std::vector<const char*> texts;
+        for (const Header& header : text.headers) {
+            names.push_back(header.name.c_str());
+            texts.push_back(header.text.c_str());
+        }
+        const std::string source = concat(text.source, questions.empty() ? "" : question_declarations());
+        nvrtcProgram made{};
+        call<&api::nvrtcCreateProgram>(&made, source.c_str(), text.path.c_str(), static_cast<int>(names.size()),
+                                       texts.data(), names.data());
+        handle_.reset(made);
+        for (const auto expressions : {name_expressions, questions}) {
+            for (const std::string& expression : expressions) {
+                call<&api::nvrtcAddNameExpression>(get(), expression.c_str());
+            }
+        }
+    }
+
+    [[nodiscard]] nvrtcProgram get() const { return handle_.get(); }
+
+    [[nodiscard]] nvrtcResult compile(const std::vector<std::string>& options) const {
+        const std::vector<const char*> pointers = c_strings(options);
+        nvrtcResult result{};
+        platform::run_isolated(
+            [&] { result = api::nvrtcCompileProgram(get(), static_cast<int>(pointers.size()), pointers.data()); });
+        return result;
+    }
+
+    [[nodiscard]] std::string log() const {
+        std::string log = without_nul(fetch<&api::nvrtcGetProgramLogSize, &api::nvrtcGetProgramLog>(get()));
+        const std::string folder = concat(memory_folder, '/');
+        for (std::size_t at = 0; (at = log.find(folder, at)) != std::string::npos;) {
+            log.erase(at, folder.size());
+        }
+        return log;
+    }
+
+    [[nodiscard]] std::vector<std::string> lowered(std::span<const std::string> expressions) const {
+        std::vector<std::string> symbols;
+        for (const std::string& expression : expressions) {
+            const char* symbol = nullptr;
+            call<&api::nvrtcGetLoweredName>(get(), expression.c_str(), &symbol);
+            symbols.emplace_back(symbol);
+        }
+        return symbols;
+    }
+
+    [[nodiscard]] std::string code(BinaryKind kind) const {
+        switch (kind) {
+        case BinaryKind::ptx:
+            return without_nul(fetch<&api::nvrtcGetPTXSize, &api::nvrtcGetPTX>(get()));
+        case BinaryKind::lto_ir:
+            return fetch<&api::nvrtcGetLTOIRSize, &api::nvrtcGetLTOIR>(get());
+        case BinaryKind::optix_ir:
+            return fetch<&api::nvrtcGetOptiXIRSize, &api::nvrtcGetOptiXIR>(get());
+        case BinaryKind::cubin:
+            break;
+        }
+        return fetch<&api::nvrtcGetCUBINSize, &api::nvrtcGetCUBIN>(get());
+    }
+
+private:
+    struct Destroy {
+        void operator()(nvrtcProgram program) const { api::nvrtcDestroyProgram(&program); }
+    };
+    std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, Destroy> handle_;
+};
+
+std::vector<std::string> nvrtc_options(const Request& request, const Target& target, const CompilerInfo& compiler,
+                                       std::span<const std::string> installed_dirs) {
+    std::string arch = target.arch.name();
+    if (target.kind != BinaryKind::cubin) {
+        arch.replace(0, 2, "compute");
+    }
+    std::vector<std::string> options{"--gpu-architecture=" + arch};
+    if (target.kind == BinaryKind::lto_ir) {
+        options.emplace_back("-dlto");
+    }
+    if (target.kind == BinaryKind::optix_ir) {
+        options.emplace_back("--optix-ir");
+    }
+
+    // NVRTC warns of an option that is given twice.
+    const auto add_unless_given = [&](std::string_view name, const char* option) {
+        if (std::none_of(request.options.begin(), request.options.end(), [&](const std::string& given) {
+                return given.starts_with(name) || given.starts_with(name.substr(1));
+            })) {
+            options.emplace_back(option);
+        }
+    };
+    // It gets a stack of its own, and need not touch the process's limit.
+    add_unless_given("--modify-stack-limit", "--modify-stack-limit=false");
+    // NVRTC's own cache lives in the driver, which it would load and initialise.
+    if (std::pair{compiler.major_version, compiler.minor_version} >= std::pair{12, 9}) {
+        add_unless_given("--no-cache", "--no-cache");
+    }
+
+    for (const std::string& folder : request.include_dirs) {
+        options.push_back("--include-path=" + platform::name_for_compiler(folder));
+    }
+    for (const std::string& folder : installed_dirs) {
+        options.push_back("--include-path=" + platform::name_for_compiler(folder));
+    }
+    for (const std::string& header : request.pre_includes) {
+        options.push_back("--pre-include=" + header);
+    }
+    options.insert(options.end(), request.options.begin(), request.options.end());
+    return options;
+}
+
+/// One run of NVRTC.
+struct Pass {
+    Program program;
+    nvrtcResult result{};
+    Listing listing{};
+};
+
+Pass run_pass(const Request& request, const ProgramText& text, const std::vector<std::string>& options,
+              std::span<const std::string> questions = {}) {
+    Pass pass{Program{text, request.name_expressions, questions}};
+    // A listing adds a twentieth to the time of a small compile.
+    if (!may_use_headers(request)) {
+        pass.result = pass.program.compile(options);
+        return pass;
+    }
+    const platform::ScratchFile file;
+    std::string listed;
+    if (!file.path().empty()) {
+        std::vector<std::string> with_list = options;
+        with_list.push_back("-Xcudafe=--list=" + file.path());
+        pass.result = pass.program.compile(with_list);
+        listed = contents_of(file);
+    }
+    // A listing that cannot be written fails the compile, which has to work without one.
+    if (file.path().empty() || (pass.result != NVRTC_SUCCESS &&
+                                (listed.empty() || pass.program.log().find("listing file") != std::string::npos))) {
+        listed.clear();
+        pass.program = Program{text, request.name_expressions, questions};
+        pass.result = pass.program.compile(options);
+    }
+    pass.listing = read_listing(listed, text.path, request.definitions);
+    return pass;
+}
+
+/// Lets NVRTC's preprocessor find the headers that macros name, so that they are checked before they are parsed.
+void expand_header_names(const Request& request, HeaderSearch& search, const std::vector<std::string>& options) {
+    while (search.needs_listing()) {
+        const platform::ScratchFile output;
+        if (output.path().empty()) {
+            return;
+        }
+        std::vector<std::string> only_preprocess = options;
+        only_preprocess.insert(only_preprocess.end(),
+                               {"-Xcudafe=--dependencies", "-Xcudafe=--output=" + output.path()});
+        search.follow(run_pass(request, search.program(), only_preprocess).listing);
+    }
+}
+
+/// The signatures of the program that was compiled with `questions`. `options` make PTX of it.
+std::vector<KernelSignature> find_signatures(const Request& request, const ProgramText& text, const Program& compiled,
+                                             std::span<const std::string> questions, std::vector<std::string> options) {
+    std::string ptx;
+    if (request.output == BinaryKind::lto_ir) {
+        // LTO IR cannot be read, and comes without PTX.
+        options.emplace_back("-rdc=true");
+        const Program again{text, request.name_expressions, {}};
+        ptx = again.compile(options) == NVRTC_SUCCESS ? again.code(BinaryKind::ptx) : "";
+    } else {
+        ptx = compiled.code(BinaryKind::ptx);
+    }
+    const AskAgain ask = [&](auto further_questions, auto more) {
+        std::vector<std::string> all = options;
+        all.insert(all.end(), more.begin(), more.end());
+        const Program asked{text, request.name_expressions, further_questions};
+        const bool answered = asked.compile(all) == NVRTC_SUCCESS;
+        return Answers{answered ? asked.lowered(further_questions) : std::vector<std::string>{}, asked.log()};
+    };
+    const bool were_dropped = questions.empty() && !request.name_expressions.empty();
+    std::vector<KernelSignature> signatures = read_answers(
+        were_dropped ? ask(questions_about(request.name_expressions), {}).symbols : compiled.lowered(questions));
+    complete_signatures(signatures, ptx, ask);
+    return signatures;
+}
+
+} // namespace
+
+CompilerInfo query_nvrtc() {
+    CompilerInfo info;
+    call<&api::nvrtcVersion>(&info.major_version, &info.minor_version);
+    // NVRTC builds its list on first use, and ThreadSanitizer sees nothing guard that.
+    static std::mutex first_use;
+    const std::lock_guard lock{first_use};
+    int count = 0;
+    call<&api::nvrtcGetNumSupportedArchs>(&count);
+    std::vector<int> numbers(static_cast<std::size_t>(count));
+    call<&api::nvrtcGetSupportedArchs>(numbers.data());
+    std::sort(numbers.begin(), numbers.end());
+    info.archs.assign(numbers.begin(), numbers.end());
+    return info;
+}
+
+Target choose_target(const Target& wanted, const CompilerInfo& compiler) {
+    const auto after = std::upper_bound(compiler.archs.begin(), compiler.archs.end(), Arch{wanted.arch.number()});
+    const std::string nvrtc =
+        "NVRTC " + std::to_string(compiler.major_version) + '.' + std::to_string(compiler.minor_version);
+    if (after == compiler.archs.begin()) {
+        const std::string oldest = compiler.archs.empty() ? "none" : after->name();
+        const bool in_cuda_12 = compiler.major_version > 12 && wanted.arch.number() >= 50;
+        throw Error{NVRTC_ERROR_INVALID_OPTION, "compile",
+                    wanted.arch.name() + " is too old for " + nvrtc + ", whose oldest architecture is " + oldest +
+                        (in_cuda_12 ? ": install NVRTC 12 and name it in CUSHIM_NVRTC_LIBRARY" : "")};
+    }
+    const Arch known = *std::prev(after);
+    if (known.number() == wanted.arch.number()) {
+        return wanted;
+    }
+    if (wanted.arch.features() != Arch::Features::baseline) {
+        throw Error{NVRTC_ERROR_INVALID_OPTION, "compile",
+                    nvrtc + " does not know " + wanted.arch.name() + ", and no older architecture has its features: " +
+                        "install a newer NVRTC, or ask for " + Arch{wanted.arch.number()}.name()};
+    }
+    return {known, wanted.kind == BinaryKind::cubin ? BinaryKind::ptx : wanted.kind};
+}
+
+Built run_nvrtc(const Request& request, const std::string& library, std::span<const std::string> installed_dirs) {
+    const CompilerInfo compiler = query_nvrtc();
+    const Target target = choose_target({request.arch, request.output}, compiler);
+    const std::vector<std::string> options = nvrtc_options(request, target, compiler, installed_dirs);
+    HeaderSearch search{request, installed_dirs};
+    // OptiX launches its programs itself.
+    const bool has_kernels = target.kind != BinaryKind::optix_ir;
+    std::vector<std::string> questions =
+        has_kernels ? questions_about(likely_kernels(request)) : std::vector<std::string>{};
+    const auto compile = [&] {
+        expand_header_names(request, search, options);
+        Pass pass = run_pass(request, search.program(), options, questions);
+        // A wrong guess at a kernel's name must neither fail the compile nor show in its log.
+        if (!questions.empty() && (pass.result != NVRTC_SUCCESS || mentions_questions(pass.program.log()))) {
+            questions.clear();
+            pass = run_pass(request, search.program(), options);
+        }
+        return pass;
+    };
+    Pass pass = compile();
+    while (search.follow(pass.listing)) {
+        pass = compile();
+    }
+
+    const Program& program = pass.program;
+    const nvrtcResult result = pass.result;
+    if (result == NVRTC_SUCCESS && search.misread().is_silent) {
+        reject_input(search.misread().message);
+    }
+    BinaryDetails details{.log = program.log(), .options = request.options};
+    if (result != NVRTC_SUCCESS) {
+        std::string reason = request.name + " does not compile for " + target.arch.name() + ":\n";
+        reason.append(trim(details.log));
+        for (const std::string& advice :
+             {search.misread().message,
+              missing_header_advice(details.log, library, installed_dirs, compiler.major_version)}) {
+            reason.append(advice.empty() ? "" : "\n").append(advice);
+        }
+        throw CompileError{Error{result, "nvrtcCompileProgram", reason}, std::move(details.log)};
+    }
+
+    for (std::string& symbol : program.lowered(request.name_expressions)) {
+        details.lowered_names.push_back({request.name_expressions[details.lowered_names.size()], std::move(symbol)});
+    }
+    if (has_kernels) {
+        details.signatures =
+            find_signatures(request, search.program(), program, questions,
+                            nvrtc_options(request, {target.arch, BinaryKind::ptx}, compiler, installed_dirs));
+    }
+    const Binary binary{target.kind, target.arch, program.code(target.kind), std::move(details)};
+    return {{binary, search.dependencies()}, search.uncacheable()};
+}
+
+} // namespace cushim::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cushim/compile.hpp>
+
+#include "compiler/cache/cached_build.hpp"
+#include "compiler/nvrtc/request.hpp"
+
+#include <span>
+#include <string>
+
+/// The only code that calls NVRTC.
+namespace cushim::detail {
+
+/// The version and architectures of the NVRTC that loads. Throws `Error` if none does.
+[[nodiscard]] CompilerInfo query_nvrtc();
+
+struct Target {
+    Arch arch;
+    BinaryKind kind;
+};
+
+/// What this compiler can make that will load on `wanted.arch`. Throws `Error` if there is nothing.
+[[nodiscard]] Target choose_target(const Target& wanted, const CompilerInfo& compiler);
+
+/// Throws `CompileError` if the program does not compile. `library` is NVRTC's path, for messages.
+[[nodiscard]] Built run_nvrtc(const Request& request, const std::string& library,
+                              std::span<const std::string> installed_dirs);
+
+} // namespace cushim::detail

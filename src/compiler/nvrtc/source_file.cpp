@@ -1,0 +1,33 @@
+#include "compiler/nvrtc/source_file.hpp"
+
+#include "compiler/nvrtc/tokens.hpp"
+#include "platform/files.hpp"
+#include "platform/storage.hpp"
+
+namespace cushim::detail {
+
+CleanText read_source_file(const std::string& path) {
+    using Kind = platform::FileStamp::Kind;
+    const platform::FileStamp stamp = platform::file_stamp(path);
+    if (stamp.kind == Kind::folder || stamp.kind == Kind::other) {
+        return {.problem = "is not a plain file"};
+    }
+    if (stamp.size > largest_text) {
+        return {.problem = too_large()};
+    }
+    platform::OpenFile file{path, platform::OpenFile::Mode::read};
+    auto bytes = file.read_all(largest_text);
+    return bytes ? CleanText{std::move(*bytes)} : CleanText{.problem = "is unreadable (" + file.error() + ')'};
+}
+
+bool lacks_suffix(std::string_view path) {
+    return platform::file_name_of(path).find('.') == std::string_view::npos;
+}
+
+std::string contents_of(const platform::ScratchFile& file) {
+    return platform::OpenFile{file.path(), platform::OpenFile::Mode::read}
+        .read_all(std::uint64_t{512} << 20U)
+        .value_or("");
+}
+
+} // namespace cushim::detail

@@ -1,0 +1,95 @@
+#include "fake/state.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <io.h>
+#include <windows.h>
+#else
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#endif
+
+namespace cushim::fake {
+namespace {
+
+void report_at_exit() {
+    constexpr int failed_check_status = 70;
+    const std::lock_guard lock{process().mutex};
+    if (!world().check_at_exit || process().forked) {
+        return;
+    }
+    const std::string report = full_report();
+    if (report.empty()) {
+        return;
+    }
+    static_cast<void>(std::fprintf(stderr, "cushim-fake: at exit:\n%s", report.c_str()));
+    static_cast<void>(std::fflush(nullptr));
+    std::_Exit(failed_check_status);
+}
+
+} // namespace
+
+#ifdef _WIN32
+
+void watch_process() {
+    // A DLL's exit handlers run as it is detached, after the program's own.
+    std::atexit(report_at_exit);
+}
+
+void crash() {
+    // raise() would end the process in good order, through the exit handlers.
+    TerminateProcess(GetCurrentProcess(), EXCEPTION_ACCESS_VIOLATION);
+    std::abort();
+}
+
+void close_descriptor(int descriptor) {
+    _close(descriptor);
+}
+
+bool is_open_descriptor(int descriptor) {
+    return _get_osfhandle(descriptor) != -1;
+}
+
+#else
+
+// Unlike an atexit handler, this runs after all of the program's static destructors.
+__attribute__((destructor)) static void at_unload() {
+    report_at_exit();
+}
+
+void watch_process() {
+    pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); },
+                   [] {
+                       process().forked = process().initialised;
+                       process().mutex.unlock();
+                   });
+}
+
+void crash() {
+    const rlimit no_core_file{};
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    // A sanitizer's handler would turn the signal into an exit status.
+    static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
+    static_cast<void>(std::raise(SIGSEGV));
+    std::abort();
+}
+
+void close_descriptor(int descriptor) {
+    close(descriptor);
+}
+
+bool is_open_descriptor(int descriptor) {
+    return fcntl(descriptor, F_GETFD) != -1;
+}
+
+#endif
+
+} // namespace cushim::fake

@@ -1,0 +1,1 @@
+math_blas_dep = declare_dependency(sources: files('blas.cpp', 'gemm.cpp', 'level1.cpp', 'level2.cpp', 'level3.cpp'))

@@ -1,0 +1,304 @@
+#include "math/element.hpp"
+#include "math/fft/copy.hpp"
+#include "math/region.hpp"
+#include "math/workspace.hpp"
+#include "status/reject.hpp"
+
+namespace cushim::detail {
+namespace {
+
+/// One of cuFFT's plans, and what it was made for.
+struct Transform {
+    FftLayout layout;
+    cufftHandle handle{};
+    bool owned{false};
+    std::size_t work_bytes{0};
+    /// Where it works outside captures. A borrowed plan's is not known.
+    CUdeviceptr work_area{0};
+};
+
+struct FftState final : MathState {
+    explicit FftState(ContextState& context) : MathState{context, LibraryId::cufft} {}
+
+    void release() noexcept override {
+        for (const Transform& transform : transforms) {
+            if (transform.owned && !has_shut_down(library)) {
+                api::cufftDestroy(transform.handle);
+            }
+        }
+    }
+
+    [[nodiscard]] const FftLayout& layout() const noexcept { return transforms.front().layout; }
+
+    /// The first is for the caller's shapes. The last is for the copies below: the same one, or one with no gaps.
+    std::vector<Transform> transforms;
+    Workspace work_area;
+
+    // For a real output, cuFFT overwrites its input. With more than one axis, it may also write into the output's gaps.
+    Workspace spectrum;
+    Workspace signal;
+    bool copies_signal{false};
+    FftCopier copier;
+};
+
+FftState& plan_of(const Owner& owner) {
+    return state_as<FftState>(owner, "FftPlan");
+}
+
+cufftType kind_of(FftTypes types) {
+    const NumberType& input = number_type(types.input);
+    if (types.input == types.output) {
+        return input.is_double ? CUFFT_Z2Z : CUFFT_C2C;
+    }
+    if (input.is_complex) {
+        return input.is_double ? CUFFT_Z2D : CUFFT_C2R;
+    }
+    return input.is_double ? CUFFT_D2Z : CUFFT_R2C;
+}
+
+bool has_real_output(FftTypes types) {
+    return !number_type(types.output).is_complex;
+}
+
+std::size_t bytes_of(const Shape& shape, cudaDataType type) {
+    return byte_count(shape.footprint(), number_type(type).size, "cushim::FftPlan");
+}
+
+void add_transform(FftState& plan, FftLayout layout, CUstream stream) {
+    Transform& made = plan.transforms.emplace_back(Transform{layout});
+    call<&api::cufftCreate>(&made.handle);
+    watch_for_shutdown<LibraryId::cufft>();
+    made.owned = true;
+    plan.disposal = Disposal::wait_first;
+    call<&api::cufftSetAutoAllocation>(made.handle, 0);
+    call<&api::cufftMakePlanMany64>(made.handle, layout.rank, layout.sizes.data(), layout.from.embed.data(),
+                                    layout.from.stride, layout.from.distance, layout.to.embed.data(), layout.to.stride,
+                                    layout.to.distance, kind_of(layout.types), layout.batch, &made.work_bytes);
+    call<&api::cufftSetStream>(made.handle, stream);
+}
+
+void make_transforms(FftState& plan, const FftLayout& layout, const FftOptions& options, const MathScope& scope) {
+    if (scope.capturing()) {
+        fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
+             "the stream is capturing, and cuFFT can crash if it plans then; make the plan first");
+    }
+    add_transform(plan, layout, scope.stream());
+    const Shape& input = layout.input;
+    const Shape& output = layout.output;
+    if (has_real_output(layout.types) && (has_gaps(input) || plan.copies_signal)) {
+        add_transform(plan,
+                      {layout.types, has_gaps(input) ? packed_like(output, input.extents()) : input,
+                       plan.copies_signal ? packed_like(output, output.extents()) : output, options},
+                      scope.stream());
+    }
+    const std::size_t bytes = std::max(plan.transforms.front().work_bytes, plan.transforms.back().work_bytes);
+    for (Transform& transform : plan.transforms) {
+        if (transform.work_bytes != 0) {
+            transform.work_area = plan.work_area.reserve(bytes, scope);
+            call<&api::cufftSetWorkArea>(transform.handle, pointer_at(transform.work_area));
+        }
+    }
+}
+
+/// In a capture, has the transform work in the graph's own area for as long as this lives.
+class GraphWorkArea {
+public:
+    GraphWorkArea(FftState& plan, const Transform& transform, const MathScope& scope) {
+        if (transform.work_bytes == 0 || !scope.capturing()) {
+            return;
+        }
+        if (!transform.owned) {
+            fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
+                 "a graph would share the work area of this borrowed plan; capture an FftPlan of your own");
+        }
+        call<&api::cufftSetWorkArea>(transform.handle, pointer_at(plan.work_area.reserve(transform.work_bytes, scope)));
+        changed_ = &transform;
+    }
+    GraphWorkArea(const GraphWorkArea&) = delete;
+    GraphWorkArea& operator=(const GraphWorkArea&) = delete;
+    ~GraphWorkArea() {
+        if (changed_ != nullptr) {
+            api::cufftSetWorkArea(changed_->handle, pointer_at(changed_->work_area));
+        }
+    }
+
+private:
+    const Transform* changed_{};
+};
+
+void queue_transform(const Transform& plan, std::uint64_t in, std::uint64_t out, int direction) {
+    using Single = cufftComplex;
+    using Double = cufftDoubleComplex;
+    switch (kind_of(plan.layout.types)) {
+    case CUFFT_C2C:
+        return call<&api::cufftExecC2C>(plan.handle, pointer_at<Single>(in), pointer_at<Single>(out), direction);
+    case CUFFT_Z2Z:
+        return call<&api::cufftExecZ2Z>(plan.handle, pointer_at<Double>(in), pointer_at<Double>(out), direction);
+    case CUFFT_R2C:
+        return call<&api::cufftExecR2C>(plan.handle, pointer_at<float>(in), pointer_at<Single>(out));
+    case CUFFT_D2Z:
+        return call<&api::cufftExecD2Z>(plan.handle, pointer_at<double>(in), pointer_at<Double>(out));
+    case CUFFT_C2R:
+        return call<&api::cufftExecC2R>(plan.handle, pointer_at<Single>(in), pointer_at<float>(out));
+    case CUFFT_Z2D:
+        return call<&api::cufftExecZ2D>(plan.handle, pointer_at<Double>(in), pointer_at<double>(out));
+    }
+}
+
+void queue_to_real(FftState& plan, const MathScope& scope, std::uint64_t in, std::uint64_t out, bool overwrite_input) {
+    const FftLayout& given = plan.layout();
+    // cuFFT gets no memory to overwrite that has gaps, which are not ours.
+    const bool works_in_input = (overwrite_input || in == out) && !has_gaps(given.input);
+    const bool in_place = works_in_input && in == out;
+    const bool copies_signal = plan.copies_signal && !in_place;
+    const Transform& transform = in_place ? plan.transforms.front() : plan.transforms.back();
+    const FftLayout& used = transform.layout;
+
+    const GraphWorkArea area{plan, transform, scope};
+    const std::uint64_t from =
+        works_in_input ? in : plan.spectrum.reserve(bytes_of(used.input, used.types.input), scope);
+    const std::uint64_t to = copies_signal ? plan.signal.reserve(bytes_of(used.output, used.types.output), scope) : out;
+    plan.copier.copy_spectrum({from, used.input}, {in, given.input}, scope.stream());
+    queue_transform(transform, from, to, CUFFT_INVERSE);
+    if (copies_signal) {
+        plan.copier.copy_signal({out, given.output}, {to, used.output}, scope.stream());
+    }
+}
+
+/// A plan of any types, with device memory for both sides.
+class HostTransform : FftPlanBase {
+public:
+    HostTransform(const Stream& stream, FftTypes types, const Shape& signal, const FftOptions& options)
+        : FftPlanBase{stream, types, signal, options}, types_{types} {}
+
+    using FftPlanBase::points;
+
+    void run(const Span& input, const Span& output, int direction) const {
+        const Span from = allocate_device(stream().context(), input.bytes, 1);
+        const Span to = types_.input == types_.output ? from : allocate_device(stream().context(), output.bytes, 1);
+        copy(from, Side::device, input, Side::host, 1, stream(), Until::done);
+        execute({from, types_.input}, {to, types_.output}, direction, {.overwrite_input = true});
+        copy(output, Side::host, to, Side::device, 1, stream(), Until::done);
+    }
+
+private:
+    FftTypes types_;
+};
+
+template <class T>
+void divide(const Span& host, std::size_t divisor) noexcept {
+    const auto by = static_cast<T>(divisor);
+    for (T& number : std::span{host.pointer<T>(), host.bytes / sizeof(T)}) {
+        number /= by;
+    }
+}
+
+} // namespace
+
+FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& signal, const FftOptions& options)
+    : FftPlanBase{stream, types, side_shape(types.input, types, signal, options),
+                  side_shape(types.output, types, signal, options), options} {}
+
+FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& input, const Shape& output,
+                         const FftOptions& options, std::optional<cufftHandle> borrowed, KeepAlive keep_alive)
+    : stream_{stream} {
+    const FftLayout layout{types, input, output, options};
+    const AllocationScope scope{stream.context()};
+    require_running(LibraryId::cufft, "cushim::FftPlan");
+    const auto plan = make_resource<FftState>(stream.context());
+    plan->keep_alive = std::move(keep_alive);
+    if (has_real_output(types)) {
+        plan->copies_signal = layout.rank > 1 && has_gaps(output);
+        plan->copier = {*plan, layout, options};
+    }
+    if (borrowed) {
+        Transform& theirs = plan->transforms.emplace_back(Transform{layout, *borrowed});
+        call<&api::cufftGetSize>(theirs.handle, &theirs.work_bytes);
+    } else {
+        make_transforms(*plan, layout, options, MathScope{*plan, stream, "cushim::FftPlan"});
+    }
+    owner_ = publish(plan, stream.context());
+}
+
+cufftHandle FftPlanBase::get() const noexcept {
+    return owner_ ? static_cast<const FftState&>(*owner_).transforms.front().handle : 0;
+}
+
+const Shape& FftPlanBase::input_shape() const {
+    return plan_of(owner_).layout().input;
+}
+
+const Shape& FftPlanBase::output_shape() const {
+    return plan_of(owner_).layout().output;
+}
+
+std::size_t FftPlanBase::points() const {
+    return plan_of(owner_).layout().points;
+}
+
+std::size_t FftPlanBase::workspace_size() const {
+    const FftState& plan = plan_of(owner_);
+    const FftLayout& used = plan.transforms.back().layout;
+    return std::max(plan.transforms.front().work_bytes, plan.transforms.back().work_bytes) +
+           (has_real_output(used.types) ? bytes_of(used.input, used.types.input) : 0) +
+           (plan.copies_signal ? bytes_of(used.output, used.types.output) : 0);
+}
+
+void FftPlanBase::execute(const Planned& input, const Planned& output, int direction,
+                          const InverseFftOptions& options) const {
+    const char* name = direction == CUFFT_FORWARD ? "FftPlan::forward" : "FftPlan::inverse";
+    FftState& plan = plan_of(owner_);
+    const Transform& transform = plan.transforms.front();
+    const FftLayout& layout = transform.layout;
+    const Region from = region_of(input, layout.input, layout.types.input, name, "the input");
+    const Region to = region_of(output, layout.output, layout.types.output, name, "the output");
+    const std::size_t pair = std::max(from.element_size, to.element_size);
+    require_aligned(from.address, pair, name, "the input", "which cuFFT needs of real data too");
+    require_aligned(to.address, pair, name, "the output", "which cuFFT needs of real data too");
+    if (from.address == to.address && !layout.fits_in_place) {
+        reject(name, "the output, ", to_string(layout.output), ", cannot replace the input, ", to_string(layout.input),
+               layout.types.input == layout.types.output ? "; plan both with one shape"
+                                                         : "; plan with the shape that padded_signal gives");
+    }
+    if (from.address != to.address && overlap(from, to)) {
+        reject(name, "the output overlaps the input, and does not start where that does");
+    }
+    const MathScope scope{plan, stream_, name};
+    scope.use(*input.span, "the input");
+    scope.use(*output.span, "the output");
+    if (!transform.owned) {
+        call<&api::cufftSetStream>(transform.handle, scope.stream());
+    }
+    if (to.element_size < from.element_size) {
+        queue_to_real(plan, scope, from.address, to.address, options.overwrite_input);
+    } else {
+        const GraphWorkArea area{plan, transform, scope};
+        queue_transform(transform, from.address, to.address, direction);
+    }
+}
+
+void transform_host(FftTypes types, int direction, const Span& input, const Span& output, const Shape& signal,
+                    const Stream& stream, const HostFftOptions& options) {
+    const char* name = direction == CUFFT_FORWARD ? "cushim::fft_forward" : "cushim::fft_inverse";
+    const FftOptions planning{.batch_axis = options.batch_axis};
+    if (signal.footprint() != signal.size() || overlaps_itself(signal)) {
+        reject(name, "the signal, ", to_string(signal), ", is not packed");
+    }
+    const auto require_size = [&](const Span& host, cudaDataType type, const char* what) {
+        const Shape shape = side_shape(type, types, signal, planning);
+        if (const std::size_t size = host.bytes / number_type(type).size; size != shape.size()) {
+            reject(name, what, " has ", size, " elements, but its shape, ", to_string(shape), ", has ", shape.size());
+        }
+    };
+    require_size(input, types.input, "the input");
+    require_size(output, types.output, "the output");
+
+    const StreamScope scope{state_of(stream), Until::done, name};
+    const HostTransform transform{stream, types, signal, planning};
+    transform.run(input, output, direction);
+    if (options.normalize) {
+        (number_type(types.output).is_double ? divide<double> : divide<float>)(output, transform.points());
+    }
+}
+
+} // namespace cushim::detail

@@ -1,0 +1,27 @@
+// What an Event is made of.
+#pragma once
+
+#include "objects/core/callback.hpp"
+#include "objects/core/resource.hpp"
+
+#include <cushim/event.hpp>
+
+namespace cushim::detail {
+
+struct EventState final : Resource {
+    using Resource::Resource;
+    void release() noexcept override { api::cuEventDestroy(handle); }
+
+    CUevent handle{};
+    bool timing{true};
+    std::atomic<bool> recorded{false};
+    std::atomic<bool> captured{false};
+    CallbackOrder callbacks;
+};
+
+/// Throws `Error` if the event was moved from.
+[[nodiscard]] inline EventState& state_of(const Event& event) {
+    return state_as<EventState>(Access::owner(event), "Event");
+}
+
+} // namespace cushim::detail

@@ -1,0 +1,356 @@
+// Building a graph: node by node, or by capturing a stream.
+#include "objects/core/borrow.hpp"
+#include "objects/core/stream_state.hpp"
+#include "objects/graph/graph_state.hpp"
+#include "objects/launch/launch.hpp"
+#include "objects/memory/block.hpp"
+#include "objects/transfer/fill.hpp"
+#include "status/reject.hpp"
+
+#include <unordered_set>
+
+namespace cushim {
+namespace detail {
+namespace {
+
+constinit std::atomic<std::uint64_t> graphs_made{0};
+
+CUgraphNode handle_in(const GraphState& graph, const GraphNode& node, const char* call) {
+    if (Access::state(node) != graph.id) {
+        reject(call, node.get() == nullptr ? "a node is empty" : "a node belongs to another graph");
+    }
+    return node.get();
+}
+
+/// Adds a chain of nodes that stands for one operation: all of them, or on an exception none.
+class Addition {
+public:
+    Addition(GraphState& graph, const Graph::Nodes& after, std::vector<Hold> held, const char* call)
+        : graph_{graph}, scope_{graph.context()}, held_{std::move(held)}, lock_{graph.mutex} {
+        std::unordered_set<CUgraphNode> seen;
+        for (const GraphNode& node : after) {
+            CUgraphNode handle = handle_in(graph, node, call);
+            if (seen.insert(handle).second) {
+                after_.push_back(handle);
+            }
+        }
+    }
+    Addition(const Addition&) = delete;
+    Addition& operator=(const Addition&) = delete;
+    ~Addition() {
+        for (CUgraphNode node : added_) {
+            if (node != nullptr) {
+                api::cuGraphDestroyNode(node);
+            }
+        }
+    }
+
+    template <auto AddNode, class... Parameters>
+    CUgraphNode add(Parameters... parameters) {
+        CUgraphNode& node = added_.emplace_back();
+        call<AddNode>(&node, graph_.handle, after_.data(), after_.size(), parameters...);
+        after_ = {node};
+        return node;
+    }
+
+    void add_copy(const Block& to, const Block& from) {
+        const CUDA_MEMCPY3D copy = describe_copy(to, from);
+        add<&api::cuGraphAddMemcpyNode>(&copy, graph_.context().handle);
+    }
+
+    /// The last node. An operation on no elements still gets one, for others to depend on.
+    GraphNode commit() {
+        if (added_.empty()) {
+            add<&api::cuGraphAddEmptyNode>();
+        }
+        CUgraphNode last = added_.back();
+        graph_.uses[last].swap(held_);
+        added_.clear();
+        return Access::make<GraphNode>(last, graph_.id);
+    }
+
+private:
+    GraphState& graph_;
+    DriverScope scope_;
+    std::vector<Hold> held_;
+    std::scoped_lock<std::mutex> lock_;
+    std::vector<CUgraphNode> after_;
+    std::vector<CUgraphNode> added_;
+};
+
+void set_attribute(CUgraphNode node, const CUlaunchAttribute& attribute) {
+    call<&api::cuGraphKernelNodeSetAttribute>(node, attribute.id, &attribute.value);
+}
+
+/// For a node that has neither attribute.
+void set_launch_attributes(CUgraphNode node, const LaunchConfig& config) {
+    if (has_cluster(config)) {
+        set_attribute(node, cluster_attribute(config));
+    }
+    if (config.cooperative) {
+        set_attribute(node, cooperative_attribute(config));
+    }
+}
+
+/// Those of the two attributes that the node has. It may have been captured, or built outside cushim.
+std::vector<CUlaunchAttribute> launch_attributes_of(CUgraphNode node, const Device& device) {
+    std::vector<CUlaunchAttribute> attributes;
+    const auto read = [&](CUlaunchAttributeID id) {
+        CUlaunchAttribute attribute{};
+        attribute.id = id;
+        call<&api::cuGraphKernelNodeGetAttribute>(node, id, &attribute.value);
+        return attribute;
+    };
+    if (const auto cooperative = read(CU_LAUNCH_ATTRIBUTE_COOPERATIVE); cooperative.value.cooperative != 0) {
+        attributes.push_back(cooperative);
+    }
+    if (device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0) {
+        if (const auto cluster = read(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION); cluster.value.clusterDim.x != 0) {
+            attributes.push_back(cluster);
+        }
+    }
+    return attributes;
+}
+
+/// Throws `Error` if the driver would refuse such a node.
+void try_kernel_node(const CUDA_KERNEL_NODE_PARAMS& parameters, const LaunchConfig& config) {
+    CUgraph handle = nullptr;
+    call<&api::cuGraphCreate>(&handle, 0);
+    const auto destroy = [](CUgraph graph) { api::cuGraphDestroy(graph); };
+    const std::unique_ptr<CUgraph_st, decltype(destroy)> scratch{handle, destroy};
+    CUgraphNode node = nullptr;
+    call<&api::cuGraphAddKernelNode>(&node, handle, nullptr, 0, &parameters);
+    set_launch_attributes(node, config);
+}
+
+/// The driver keeps a node's attributes, and checks new parameters against them. So the old ones are cleared first.
+void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters,
+                    const LaunchConfig& config, std::vector<Hold> held) {
+    // The old parameters cannot be put back, so nothing may be refused after the new ones are set.
+    if (has_cluster(config) || config.cooperative) {
+        try_kernel_node(parameters, config);
+    }
+    const std::scoped_lock lock{graph.mutex};
+    CUgraphNodeType type{};
+    call<&api::cuGraphNodeGetType>(node, &type);
+    if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
+        reject("Graph::set_kernel", "the node is not a kernel node");
+    }
+    std::vector<Hold>& uses = graph.uses[node];
+    const auto former = launch_attributes_of(node, graph.context().device);
+    try {
+        for (const CUlaunchAttribute& attribute : former) {
+            CUlaunchAttribute cleared{};
+            cleared.id = attribute.id;
+            set_attribute(node, cleared);
+        }
+        call<&api::cuGraphKernelNodeSetParams>(node, &parameters);
+    } catch (...) {
+        for (const CUlaunchAttribute& attribute : former) {
+            api::cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value);
+        }
+        throw;
+    }
+    uses.swap(held);
+    set_launch_attributes(node, config);
+}
+
+/// Beside a plane or a volume, a row of as many elements counts as one that is packed.
+void match_shape(Block& row, const Block& other) {
+    if (row.extent == Extent{row.extent.width} && row.extent != other.extent &&
+        other.extent != Extent{other.extent.width}) {
+        row = Block::over(row.span, row.side, row.element_size, other.extent, {});
+    }
+}
+
+} // namespace
+
+GraphState::GraphState(ContextState& context) : Resource{context}, id{++graphs_made} {}
+
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+    std::size_t count = 0;
+    call<&api::cuGraphGetNodes>(graph, nullptr, &count);
+    std::vector<CUgraphNode> nodes(count);
+    if (count != 0) {
+        call<&api::cuGraphGetNodes>(graph, nodes.data(), &count);
+    }
+    return nodes;
+}
+
+} // namespace detail
+
+using detail::Addition;
+using detail::call;
+using detail::GraphState;
+using detail::state_of;
+
+Graph::Graph(const Context& context) {
+    const detail::DriverScope scope{context};
+    const auto state = detail::make_resource<GraphState>(context);
+    call<&api::cuGraphCreate>(&state->handle, 0);
+    state->disposal = detail::Disposal::prompt;
+    owner_ = detail::publish(state, context);
+}
+
+Graph Graph::borrow(const Context& context, CUgraph handle, KeepAlive keep_alive) {
+    const auto state = detail::borrow_resource<GraphState>(context, handle, std::move(keep_alive), "Graph::borrow");
+    return Graph{detail::publish(state, context)};
+}
+
+CUgraph Graph::get() const noexcept {
+    return owner_ ? static_cast<const GraphState&>(*owner_).handle : nullptr;
+}
+
+const Context& Graph::context() const {
+    return state_of(*this).user_context();
+}
+
+Graph::Nodes Graph::nodes() const {
+    GraphState& state = state_of(*this);
+    const detail::DriverScope scope{state.context()};
+    const std::scoped_lock lock{state.mutex};
+    Nodes all;
+    for (CUgraphNode handle : detail::nodes_of(state.handle)) {
+        all.push_back(detail::Access::make<GraphNode>(handle, state.id));
+    }
+    return all;
+}
+
+GraphNode Graph::add_kernel(const Nodes& after, const Function& function, const LaunchConfig& config,
+                            const std::vector<KernelArgument>& arguments) {
+    return kernel_node(nullptr, after, function, config, detail::describe_all(arguments));
+}
+
+void Graph::set_kernel(const GraphNode& node, const Function& function, const LaunchConfig& config,
+                       const std::vector<KernelArgument>& arguments) {
+    kernel_node(&node, {}, function, config, detail::describe_all(arguments));
+}
+
+GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, const Function& function,
+                             const LaunchConfig& config, const std::vector<detail::Argument>& arguments) {
+    GraphState& state = state_of(*this);
+    detail::FunctionState& kernel = state_of(function);
+    detail::CheckedArguments checked{kernel, arguments};
+    const detail::DriverScope scope{kernel.module->context()};
+    detail::prepare_launch(kernel, config);
+
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    parameters.func = kernel.handle;
+    parameters.gridDimX = config.grid.x;
+    parameters.gridDimY = config.grid.y;
+    parameters.gridDimZ = config.grid.z;
+    parameters.blockDimX = config.block.x;
+    parameters.blockDimY = config.block.y;
+    parameters.blockDimZ = config.block.z;
+    parameters.sharedMemBytes = static_cast<unsigned>(config.shared_bytes);
+    parameters.kernelParams = checked.data();
+
+    if (existing != nullptr) {
+        detail::replace_kernel(state, detail::handle_in(state, *existing, "Graph::set_kernel"), parameters, config,
+                               detail::holds_for(kernel, arguments));
+        return *existing;
+    }
+    Addition addition{state, after, detail::holds_for(kernel, arguments), "Graph::add_kernel"};
+    detail::set_launch_attributes(addition.add<&api::cuGraphAddKernelNode>(&parameters), config);
+    return addition.commit();
+}
+
+GraphNode Graph::copy_node(const Nodes& after, detail::Block to, detail::Block from) {
+    detail::match_shape(to, from);
+    detail::match_shape(from, to);
+    detail::check_copy(to, from, "Graph::add_copy");
+    Addition addition{state_of(*this), after, {to.span.owner->hold(), from.span.owner->hold()}, "Graph::add_copy"};
+    if (!detail::is_empty(to.extent)) {
+        addition.add_copy(to, from);
+    }
+    return addition.commit();
+}
+
+GraphNode Graph::fill_node(const Nodes& after, const detail::Block& to, const void* value) {
+    GraphState& state = state_of(*this);
+    Addition addition{state, after, {to.span.owner->hold()}, "Graph::add_fill"};
+    const auto add_set = [&](const CUDA_MEMSET_NODE_PARAMS& set) {
+        addition.add<&api::cuGraphAddMemsetNode>(&set, state.context().handle);
+    };
+    detail::plan_fill(
+        to, value, state.context(), true,
+        {.set = add_set,
+         .copy = [&](const detail::Block& target, const detail::Block& source) { addition.add_copy(target, source); },
+         .launch = [&](const CUDA_KERNEL_NODE_PARAMS& launch) { addition.add<&api::cuGraphAddKernelNode>(&launch); }});
+    return addition.commit();
+}
+
+GraphNode Graph::add_empty(const Nodes& after) {
+    return Addition{state_of(*this), after, {}, "Graph::add_empty"}.commit();
+}
+
+Graph Graph::capture(const Stream& stream, const std::function<void()>& work, CUstreamCaptureMode mode) {
+    const Stream kept = stream; // NOLINT(performance-unnecessary-copy-initialization): `work` may drop the original
+    kept.begin_capture(mode);
+    try {
+        work();
+        return kept.end_capture();
+    } catch (...) {
+        state_of(kept).discard_capture();
+        throw;
+    }
+}
+
+void Stream::begin_capture(CUstreamCaptureMode mode) const {
+    detail::StreamState& state = state_of(*this);
+    const detail::QueueScope scope{state.context()};
+    if (state.handle == CU_STREAM_LEGACY) {
+        detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::begin_capture",
+                     "the legacy stream cannot be captured; make a Stream");
+    }
+    // Finished launches may still hold the math workspaces of earlier graphs, which this one can reuse.
+    detail::collect(state.context(), detail::Collect::without_waiting);
+    std::unique_ptr<detail::Capture> capture; // outlives the lock, in case it ends up with a stale one
+    const std::scoped_lock lock{state.context().mutex, state.mutex};
+    if (state.capturing()) {
+        detail::fail(CUDA_ERROR_ILLEGAL_STATE, "Stream::begin_capture", "the stream is already capturing");
+    }
+    state.may_capture = true;
+    call<&api::cuStreamBeginCapture>(state.handle, mode);
+    try {
+        capture = std::make_unique<detail::Capture>(state.context(), detail::capture_id(state).value_or(0));
+    } catch (...) {
+        detail::abort_capture(state.handle);
+        throw;
+    }
+    state.capture.swap(capture);
+}
+
+Graph Stream::end_capture() const {
+    detail::StreamState& state = state_of(*this);
+    const detail::QueueScope scope{state.context()};
+    const auto graph = detail::make_resource<GraphState>(state.context());
+    std::unique_ptr<detail::Capture> capture;
+    std::unique_lock lock{state.mutex};
+    if (!state.capture) {
+        detail::fail(CUDA_ERROR_ILLEGAL_STATE, "Stream::end_capture", "no capture was begun on this Stream");
+    }
+    graph->uses[nullptr] = state.capture->held();
+
+    const CUresult result = api::cuStreamEndCapture(state.handle, &graph->handle);
+    if (result == CUDA_SUCCESS) {
+        graph->disposal = detail::Disposal::prompt;
+    }
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (result != CUDA_SUCCESS) {
+        api::cuStreamIsCapturing(state.handle, &status);
+    }
+    if (status == CU_STREAM_CAPTURE_STATUS_NONE) {
+        capture = std::move(state.capture);
+    }
+    lock.unlock();
+
+    if (result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
+        detail::fail(result, "cuStreamEndCapture", "another stream joined the capture, and this one must wait for it ",
+                     "before the capture ends");
+    }
+    check(result, "cuStreamEndCapture");
+    return detail::Access::make<Graph>(detail::publish(graph, context()));
+}
+
+} // namespace cushim

@@ -1,0 +1,184 @@
+#include "objects/core/borrow.hpp"
+#include "objects/core/stream_state.hpp"
+#include "objects/graph/graph_notes.hpp"
+#include "objects/graph/graph_state.hpp"
+#include "objects/launch/module_state.hpp"
+#include "status/reject.hpp"
+
+#include <map>
+
+namespace cushim {
+namespace {
+
+using detail::call;
+using detail::GraphState;
+
+/// All that one version of an executable graph uses, so that a launch leases it in one step.
+struct Used final : detail::Resource {
+    using Resource::Resource;
+    std::vector<detail::Hold> held;
+    detail::GraphNotes notes;
+};
+
+/// The size of each kernel node's cluster, under the node's place in its graph. Nodes without one are left out.
+using Clusters = std::map<std::size_t, Dim3>;
+
+struct ExecState final : detail::Resource {
+    using Resource::Resource;
+    void release() noexcept override { api::cuGraphExecDestroy(handle); }
+
+    CUgraphExec handle{};
+    /// Guards the handle's use and `used`.
+    std::mutex mutex;
+    detail::Hold used;
+    /// As instantiated. Not known for a borrowed one.
+    std::optional<Clusters> clusters;
+};
+
+ExecState& state_of(const GraphExec& exec) {
+    return detail::state_as<ExecState>(detail::Access::owner(exec), "GraphExec");
+}
+
+/// The caller holds the graph's lock.
+detail::Hold used_by(const GraphState& graph) {
+    auto used = detail::make_resource<Used>(graph.context());
+    for (const auto& [node, held] : graph.uses) {
+        used->held.insert(used->held.end(), held.begin(), held.end());
+    }
+    used->keep_alive = graph.keep_alive;
+    used->notes.read(graph.context(), graph.handle, used->held);
+    return used;
+}
+
+/// The node's attribute, or else its kernel's own __cluster_dims__.
+Dim3 cluster_of(CUgraphNode node) {
+    CUlaunchAttributeValue value{};
+    call<&api::cuGraphKernelNodeGetAttribute>(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &value);
+    if (const auto [x, y, z] = value.clusterDim; x != 0) {
+        return {x, y, z};
+    }
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    call<&api::cuGraphKernelNodeGetParams>(node, &parameters);
+    const auto own = [&](CUfunction_attribute which) { return detail::function_attribute(parameters.func, which); };
+    if (parameters.func == nullptr || own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) == 0) {
+        return {};
+    }
+    return {own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+            own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+}
+
+/// The nodes of child graphs count after the graph's own. The caller holds the graph's lock.
+Clusters clusters_of(const GraphState& graph) {
+    Clusters clusters;
+    if (graph.context().device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) {
+        return clusters;
+    }
+    std::vector<CUgraphNode> nodes = detail::nodes_of(graph.handle);
+    for (std::size_t place = 0; place < nodes.size(); ++place) {
+        CUgraphNodeType type{};
+        call<&api::cuGraphNodeGetType>(nodes[place], &type);
+        if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+            CUgraph child = nullptr;
+            call<&api::cuGraphChildGraphNodeGetGraph>(nodes[place], &child);
+            const auto more = detail::nodes_of(child);
+            nodes.insert(nodes.end(), more.begin(), more.end());
+        } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+            if (const Dim3 cluster = cluster_of(nodes[place]); cluster != Dim3{}) {
+                clusters.emplace(place, cluster);
+            }
+        }
+    }
+    return clusters;
+}
+
+[[noreturn]] void reject_update(const char* why) {
+    detail::fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "GraphExec::update", "the graph cannot replace this one: ", why,
+                 "; instantiate it instead");
+}
+
+const char* difference(CUgraphExecUpdateResult result) noexcept {
+    switch (result) {
+    case CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED:
+        return "its nodes or their dependencies differ";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED:
+        return "a node is of another type";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED:
+    case CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE:
+        return "a node's kernel changed in a way that the driver cannot follow";
+    case CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED:
+        return "a node's attributes, such as being cooperative, differ";
+    default:
+        return "a node's parameters changed in a way that the driver cannot follow";
+    }
+}
+
+} // namespace
+
+GraphExec Graph::instantiate() const {
+    GraphState& graph = detail::state_of(*this);
+    const detail::DriverScope scope{graph.context()};
+    const auto exec = detail::make_resource<ExecState>(graph.context());
+    {
+        const std::scoped_lock lock{graph.mutex};
+        exec->used = used_by(graph);
+        exec->clusters = clusters_of(graph);
+        call<&api::cuGraphInstantiateWithFlags>(&exec->handle, graph.handle, 0);
+    }
+    exec->disposal = detail::Disposal::prompt;
+    return detail::Access::make<GraphExec>(detail::publish(exec, context()));
+}
+
+GraphExec GraphExec::borrow(const Context& context, CUgraphExec handle, KeepAlive keep_alive) {
+    const auto exec = detail::borrow_resource<ExecState>(context, handle, std::move(keep_alive), "GraphExec::borrow");
+    const auto used = detail::make_resource<Used>(context);
+    used->notes.read(used->context(), nullptr, {});
+    exec->used = used;
+    return GraphExec{detail::publish(exec, context)};
+}
+
+CUgraphExec GraphExec::get() const noexcept {
+    return owner_ ? static_cast<const ExecState&>(*owner_).handle : nullptr;
+}
+
+const Context& GraphExec::context() const {
+    return state_of(*this).user_context();
+}
+
+Launch GraphExec::launch(const Stream& stream) const {
+    ExecState& exec = state_of(*this);
+    detail::StreamState& on = detail::state_of(stream);
+    const detail::QueueScope scope{on.context()};
+    if (on.capturing()) {
+        detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "GraphExec::launch",
+                     "a graph cannot be launched on a capturing stream");
+    }
+    std::unique_lock lock{exec.mutex};
+    detail::NewLease lease{on, std::array<detail::Resource*, 2>{&exec, exec.used.get()}};
+    const CUresult result = static_cast<Used&>(*exec.used).notes.launch(exec.handle, on);
+    lock.unlock(); // before the lease can end, which may run users' destructors
+    check(result, "cuGraphLaunch");
+    return lease.commit();
+}
+
+void GraphExec::update(const Graph& graph) {
+    ExecState& exec = state_of(*this);
+    GraphState& source = detail::state_of(graph);
+    const detail::DriverScope scope{exec.context()};
+    detail::Hold used; // outlives the lock: in the end it holds what the graph used before
+    const std::scoped_lock lock{exec.mutex, source.mutex};
+    // The driver accepts another cluster size, and then mostly runs with the old one.
+    if (clusters_of(source) != exec.clusters.value_or(Clusters{})) {
+        reject_update(exec.clusters ? "its kernels' cluster sizes differ"
+                                    : "it has clusters, and the cluster sizes of a borrowed GraphExec are not known");
+    }
+    used = used_by(source);
+    CUgraphExecUpdateResultInfo info{};
+    const CUresult result = api::cuGraphExecUpdate(exec.handle, source.handle, &info);
+    if (result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) {
+        reject_update(difference(info.result));
+    }
+    check(result, "cuGraphExecUpdate_v2");
+    exec.used.swap(used);
+}
+
+} // namespace cushim

@@ -1,0 +1,1 @@
+objects_graph_dep = declare_dependency(sources: files('graph.cpp', 'graph_exec.cpp', 'graph_notes.cpp'))

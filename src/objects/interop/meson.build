@@ -1,0 +1,1 @@
+objects_interop_dep = declare_dependency(sources: files('execution.cpp', 'external.cpp', 'graphics.cpp'))

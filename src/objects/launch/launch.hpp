@@ -1,0 +1,33 @@
+// The checks before a launch, which streams and graphs share.
+#pragma once
+
+#include "objects/launch/arguments.hpp"
+#include "objects/launch/module_state.hpp"
+
+#include <vector>
+
+namespace cushim::detail {
+
+/// Throws `Error` unless the device can run the kernel so, and opts it in for the shared memory. A launch
+/// that the driver refuses would also break a capture.
+void prepare_launch(FunctionState& function, const LaunchConfig& config);
+
+/// Opts the kernel in for this much dynamic shared memory.
+void allow_shared_memory(FunctionState& function, std::size_t bytes);
+
+[[nodiscard]] inline bool has_cluster(const LaunchConfig& config) noexcept {
+    return config.cluster != Dim3{};
+}
+[[nodiscard]] CUlaunchAttribute cluster_attribute(const LaunchConfig& config) noexcept;
+[[nodiscard]] CUlaunchAttribute cooperative_attribute(const LaunchConfig& config) noexcept;
+
+[[nodiscard]] std::vector<Argument> describe_all(std::span<const KernelArgument> arguments);
+
+/// The module, and the resources among the arguments.
+[[nodiscard]] std::vector<Hold> holds_for(const FunctionState& function, Arguments arguments);
+
+void launch_plain(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments);
+[[nodiscard]] Launch launch_leased(FunctionState& function, const LaunchConfig& config, const Stream& stream,
+                                   Arguments arguments);
+
+} // namespace cushim::detail

@@ -1,0 +1,7 @@
+objects_launch_dep = declare_dependency(sources: files(
+  'arguments.cpp',
+  'host_pointer.cpp',
+  'kernel.cpp',
+  'launch.cpp',
+  'module.cpp',
+))

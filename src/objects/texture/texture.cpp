@@ -1,0 +1,237 @@
+#include "objects/core/borrow.hpp"
+#include "objects/memory/block.hpp"
+#include "objects/texture/array_shape.hpp"
+#include "objects/texture/sampling.hpp"
+#include "status/reject.hpp"
+
+#include <cushim/texture.hpp>
+
+#include <algorithm>
+
+namespace cushim {
+namespace {
+
+using detail::call;
+using detail::Owner;
+using detail::reject;
+
+/// A texture or a surface object.
+struct SamplerState final : detail::Resource {
+    using Resource::Resource;
+
+    void release() noexcept override { (is_surface ? api::cuSurfObjectDestroy : api::cuTexObjectDestroy)(handle); }
+    void on_dropped() noexcept override { source_in_use.reset(); }
+
+    unsigned long long handle{};
+    bool is_surface{false};
+    /// Whether the driver may have a view descriptor for it.
+    bool may_have_view{true};
+    /// The driver reads the border colour back as zeros.
+    std::array<float, 4> border_color{};
+    detail::Hold source;
+    /// While it has users it counts as a user of its memory, which keeps a graphics resource mapped.
+    Owner source_in_use;
+};
+
+SamplerState& state_of(const Texture& texture) {
+    return detail::state_as<SamplerState>(detail::Access::owner(texture), "Texture");
+}
+
+SamplerState& state_of(const Surface& surface) {
+    return detail::state_as<SamplerState>(detail::Access::owner(surface), "Surface");
+}
+
+/// `create(state)` makes the driver's object.
+template <class Create>
+Owner make_sampler(const Owner& source, const Create& create) {
+    const detail::AllocationScope scope{source->user_context()};
+    const auto state = detail::make_resource<SamplerState>(source->context());
+    create(*state);
+    state->disposal = detail::Disposal::wait_first;
+    state->source = source->hold();
+    state->source_in_use = source;
+    return detail::publish(state, source->user_context());
+}
+
+Owner make_texture(const Owner& memory, const detail::TextureSource& source, const TextureOptions& options) {
+    const CUDA_TEXTURE_DESC sampling = detail::describe_sampling(source, options);
+    return make_sampler(memory, [&](SamplerState& state) {
+        state.may_have_view = options.view.has_value();
+        std::copy_n(sampling.borderColor, 4, state.border_color.begin());
+        const CUresult result =
+            api::cuTexObjectCreate(&state.handle, &source.resource, &sampling, options.view ? &*options.view : nullptr);
+        if (result == CUDA_ERROR_INVALID_VALUE && options.view) {
+            detail::fail(result, "cuTexObjectCreate", "the view's format, sizes, levels or layers do not suit this ",
+                         "array of ", detail::to_text(source.format), " or the read and filter modes");
+        }
+        check(result, "cuTexObjectCreate");
+    });
+}
+
+Owner borrow_sampler(const Context& context, unsigned long long handle, KeepAlive keep_alive, const char* name) {
+    return detail::publish(detail::borrow_resource<SamplerState>(context, handle, std::move(keep_alive), name),
+                           context);
+}
+
+unsigned long long handle_of(const Owner& owner) noexcept {
+    return owner ? static_cast<const SamplerState&>(*owner).handle : 0;
+}
+
+CUDA_RESOURCE_DESC describe_array(const detail::ArrayBox& array) {
+    if (!array.owner) {
+        detail::reject_empty("Array");
+    }
+    CUDA_RESOURCE_DESC resource{};
+    resource.resType = CU_RESOURCE_TYPE_ARRAY;
+    resource.res.array.hArray = array.handle;
+    return resource;
+}
+
+bool is_cubemap(const CUDA_ARRAY3D_DESCRIPTOR& shape) noexcept {
+    return (shape.Flags & CUDA_ARRAY3D_CUBEMAP) != 0;
+}
+
+std::size_t limit(const detail::Span& memory, CUdevice_attribute attribute) {
+    return static_cast<std::size_t>(memory.owner->context().device.attribute(attribute));
+}
+
+void check_memory(const detail::Span& memory, detail::Element element, const char* type) {
+    if (detail::live(memory, type).bytes == 0) {
+        reject(detail::texture_caller, "the memory has no elements");
+    }
+    detail::check_element(element, detail::texture_caller);
+    const std::size_t alignment = limit(memory, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+    if (memory.address % alignment != 0) {
+        reject(detail::texture_caller, "a texture's memory must be aligned to ", alignment,
+               " bytes, and this view begins ", memory.address % alignment, " bytes after such an address");
+    }
+}
+
+template <class Descriptor, auto Get>
+Descriptor read_back(const SamplerState& state) {
+    const detail::DriverScope scope{state.context()};
+    Descriptor descriptor{};
+    call<Get>(&descriptor, state.handle);
+    return descriptor;
+}
+
+} // namespace
+
+Owner Texture::create(const detail::ArrayBox& array, const TextureOptions& options) {
+    return make_texture(array.owner,
+                        {describe_array(array), detail::format_of(array.shape), 1, is_cubemap(array.shape)}, options);
+}
+
+Owner Texture::create(const detail::Mipmap& mipmap, const TextureOptions& options) {
+    if (!mipmap.owner) {
+        detail::reject_empty("MipmappedArray");
+    }
+    detail::TextureSource source{{}, detail::format_of(mipmap.shape), mipmap.levels, is_cubemap(mipmap.shape)};
+    source.resource.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+    source.resource.res.mipmap.hMipmappedArray = mipmap.handle;
+    return make_texture(mipmap.owner, source, options);
+}
+
+Owner Texture::create(const detail::Span& memory, detail::Element element, const TextureOptions& options) {
+    check_memory(memory, element, "Buffer");
+    const auto [type, channels] = element.format;
+    std::size_t most = 0;
+    {
+        const detail::DriverScope scope{memory.owner->context()};
+        call<&api::cuDeviceGetTexture1DLinearMaxWidth>(&most, type, channels, memory.owner->context().device.get());
+    }
+    if (memory.bytes / element.size > most) {
+        reject(detail::texture_caller, memory.bytes / element.size,
+               " elements are too many: this device takes at most ", most);
+    }
+    detail::TextureSource source{.format = element.format};
+    source.resource.resType = CU_RESOURCE_TYPE_LINEAR;
+    source.resource.res.linear = {memory.address, type, channels, memory.bytes};
+    return make_texture(memory.owner, source, options);
+}
+
+Owner Texture::create(const detail::Block& memory, detail::Element element, const TextureOptions& options) {
+    const detail::Span& span = memory.span;
+    check_memory(span, element, "PitchedBuffer");
+    const Extent most{limit(span, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH),
+                      limit(span, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT)};
+    const auto [width, height, depth] = memory.extent;
+    if (width > most.width || height > most.height || depth > 1) {
+        reject(detail::texture_caller, "pitched memory of ", detail::to_text(memory.extent),
+               " elements is too large: this device ", "takes one plane of at most ", detail::to_text(most));
+    }
+    const std::size_t pitch = memory.layout.pitch;
+    const std::size_t alignment = limit(span, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT);
+    const std::size_t widest = limit(span, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
+    if (pitch % alignment != 0 || pitch > widest) {
+        reject(detail::texture_caller, "the pitch is ", pitch, " bytes, and must be a multiple of ", alignment,
+               " up to ", widest);
+    }
+    detail::TextureSource source{.format = element.format};
+    source.resource.resType = CU_RESOURCE_TYPE_PITCH2D;
+    source.resource.res.pitch2D = {span.address, element.format.type, element.format.channels, width, height, pitch};
+    return make_texture(span.owner, source, options);
+}
+
+Texture Texture::borrow(const Context& context, CUtexObject handle, KeepAlive keep_alive) {
+    return Texture{borrow_sampler(context, handle, std::move(keep_alive), "Texture::borrow")};
+}
+
+CUtexObject Texture::get() const noexcept {
+    return handle_of(owner_);
+}
+
+const Context& Texture::context() const {
+    return state_of(*this).user_context();
+}
+
+CUDA_RESOURCE_DESC Texture::resource_descriptor() const {
+    return read_back<CUDA_RESOURCE_DESC, &api::cuTexObjectGetResourceDesc>(state_of(*this));
+}
+
+CUDA_TEXTURE_DESC Texture::texture_descriptor() const {
+    const SamplerState& state = state_of(*this);
+    auto sampling = read_back<CUDA_TEXTURE_DESC, &api::cuTexObjectGetTextureDesc>(state);
+    if (state.border_color != std::array<float, 4>{}) {
+        std::copy(state.border_color.begin(), state.border_color.end(), sampling.borderColor);
+    }
+    return sampling;
+}
+
+std::optional<CUDA_RESOURCE_VIEW_DESC> Texture::view_descriptor() const {
+    const SamplerState& state = state_of(*this);
+    if (!state.may_have_view) {
+        return std::nullopt;
+    }
+    const auto view = read_back<CUDA_RESOURCE_VIEW_DESC, &api::cuTexObjectGetResourceViewDesc>(state);
+    return view.width != 0 ? std::optional{view} : std::nullopt;
+}
+
+Owner Surface::create(const detail::ArrayBox& array) {
+    const CUDA_RESOURCE_DESC resource = describe_array(array);
+    if ((array.shape.Flags & CUDA_ARRAY3D_SURFACE_LDST) == 0) {
+        reject("cushim::Surface", "the array was not made or registered with {.surface = true}");
+    }
+    return make_sampler(array.owner, [&](SamplerState& state) {
+        state.is_surface = true;
+        call<&api::cuSurfObjectCreate>(&state.handle, &resource);
+    });
+}
+
+Surface Surface::borrow(const Context& context, CUsurfObject handle, KeepAlive keep_alive) {
+    return Surface{borrow_sampler(context, handle, std::move(keep_alive), "Surface::borrow")};
+}
+
+CUsurfObject Surface::get() const noexcept {
+    return handle_of(owner_);
+}
+
+const Context& Surface::context() const {
+    return state_of(*this).user_context();
+}
+
+CUDA_RESOURCE_DESC Surface::resource_descriptor() const {
+    return read_back<CUDA_RESOURCE_DESC, &api::cuSurfObjectGetResourceDesc>(state_of(*this));
+}
+
+} // namespace cushim

@@ -1,0 +1,224 @@
+// Decides which copies are staged, by how many threads, and when the set-up is worth its price.
+#include "objects/transfer/host_copy.hpp"
+
+#include "loader/log.hpp"
+#include "objects/memory/block.hpp"
+#include "objects/transfer/limits.hpp"
+#include "objects/transfer/pipeline.hpp"
+#include "objects/transfer/staging.hpp"
+#include "objects/transfer/thread_pool.hpp"
+
+#include <cushim/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace cushim::detail {
+namespace {
+
+/// Below this, waking the threads takes about as long as they save.
+constexpr std::size_t smallest_staged = 4 * mebibyte;
+constexpr std::size_t bytes_per_thread = mebibyte / 2;
+/// More threads only keep more of the ring in their own caches, from which the device must evict it.
+constexpr std::size_t most_for_download = 12;
+
+/// A copy of this size repays the set-up by itself, if its ring is this small a part of it.
+constexpr std::size_t repays_set_up = 64 * mebibyte;
+constexpr std::size_t first_ring_part = 16;
+/// Smaller copies set up once this much has gone to the driver before them.
+constexpr std::size_t forgone_before_set_up = 16 * mebibyte;
+constexpr std::int64_t rest_after_failure = std::int64_t{4096} * mebibyte;
+
+/// While other threads have the rings, the driver takes this much at a time.
+constexpr std::size_t part_while_waiting = 8 * mebibyte;
+
+/// How many of the bytes lie in the allocation or registration in which they start. 0 if they start in ordinary memory.
+std::size_t known_bytes(const std::byte* host, std::size_t bytes) {
+    const auto address = reinterpret_cast<std::uintptr_t>(host);
+    std::array attributes{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    std::array<void*, 2> answers{&start, &size};
+    call<&api::cuPointerGetAttributes>(2U, attributes.data(), answers.data(), address);
+    return address - start < size ? std::min<std::size_t>(bytes, size - (address - start)) : 0;
+}
+
+/// The first `bytes` of the copy, which keeps the rest.
+HostCopy take_front(HostCopy& copy, std::size_t bytes) noexcept {
+    HostCopy front = copy;
+    front.bytes = bytes;
+    copy.host += bytes;
+    copy.device += bytes;
+    copy.bytes -= bytes;
+    return front;
+}
+
+/// Queues all that lies before the first ordinary byte, which needs no help, and leaves the rest in `copy`.
+void queue_known_front(HostCopy& copy) {
+    while (const std::size_t known = copy.bytes == 0 ? 0 : known_bytes(copy.host, copy.bytes)) {
+        const HostCopy front = take_front(copy, known);
+        queue_transfer(front, front.host, 0, known);
+    }
+}
+
+/// Such a device, Jetson or Grace Hopper, has no PCIe link to keep busy.
+bool shares_host_memory(const Device& device) {
+    return device.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0 ||
+           device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0;
+}
+
+struct GiveBack {
+    void operator()(Ring* ring) const noexcept { ring->taken.store(false, std::memory_order_release); }
+};
+using TakenRing = std::unique_ptr<Ring, GiveBack>;
+
+TakenRing take_ring(Staging& staging) noexcept {
+    for (Ring& ring : staging.rings) {
+        if (!ring.taken.exchange(true, std::memory_order_acquire)) {
+            return TakenRing{&ring};
+        }
+    }
+    return nullptr;
+}
+
+/// Makes the ring and the crew ready for `bytes`, and returns the number of helpers. With none, the driver copies.
+unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostCopy& copy) {
+    const std::size_t bytes = copy.bytes;
+    const bool first = ring.size() == 0;
+    const bool resting = staging.rest > 0 && staging.rest.fetch_sub(static_cast<std::int64_t>(bytes)) > 0;
+    if (first && (resting || (bytes < repays_set_up && staging.forgone.fetch_add(bytes) < forgone_before_set_up) ||
+                  shares_host_memory(device))) {
+        return 0;
+    }
+
+    const platform::CpuSet cpus = platform::allowed_cpus();
+    const std::size_t threads = std::min<std::size_t>(
+        {copy_threads_on(cpus), bytes / bytes_per_thread, copy.upload ? max_task_threads : most_for_download});
+    const auto helpers = static_cast<unsigned>(threads - 1);
+    if (helpers == 0) {
+        return 0;
+    }
+    // A helper that woke on this CPU would put the one thread that drives the device aside.
+    if (!hire(helpers, platform::other_cpus(cpus))) {
+        log(LogLevel::info, "no thread can be started, so the driver copies alone");
+        return 0;
+    }
+
+    const std::size_t segments = (first ? bytes / first_ring_part : bytes) / Ring::segment_bytes;
+    const std::size_t wanted =
+        std::min(std::clamp<std::size_t>(segments, 1, threads) * Ring::segment_bytes, Ring::max_bytes);
+    if (wanted > ring.size() && !resting) {
+        if (const CUresult result = ring.grow(wanted, helpers); result == CUDA_SUCCESS) {
+            log(LogLevel::debug, "staging copies through ", wanted / mebibyte, " MiB with ", threads, " threads");
+        } else {
+            staging.rest = rest_after_failure;
+            log(LogLevel::info, "cannot page-lock ", wanted / mebibyte, " MiB to stage copies: ", name(result));
+        }
+    }
+    return ring.size() == 0 ? 0 : helpers;
+}
+
+void stage(TakenRing ring, const HostCopy& copy, unsigned helpers) {
+    try {
+        copy_through(*ring, copy, helpers);
+    } catch (...) {
+        // A ring that the device may still be using stays taken for good.
+        if (api::cuStreamSynchronize(copy.stream) != CUDA_SUCCESS) {
+            [[maybe_unused]] const Ring* still_taken = ring.release();
+        }
+        throw;
+    }
+}
+
+void copy_large(HostCopy copy, ContextState& context) {
+    Staging& staging = staging_of(context);
+    while (copy.bytes >= smallest_staged) {
+        if (TakenRing ring = take_ring(staging)) {
+            const unsigned helpers = prepare(*ring, staging, context.device, copy);
+            if (helpers == 0) {
+                break;
+            }
+            stage(std::move(ring), copy, helpers);
+            ++staging.copies;
+            return;
+        }
+        if (copy.bytes < part_while_waiting + smallest_staged) {
+            break;
+        }
+        queue_divided(take_front(copy, part_while_waiting));
+    }
+    queue_divided(copy);
+}
+
+void copy_host(HostCopy copy, ContextState& context) {
+    if (copy.bytes >= smallest_staged) {
+        queue_known_front(copy);
+    }
+    if (copy.bytes >= smallest_staged) {
+        // The crew sleeps and the rings stay free for as long as the earlier work takes.
+        call<&api::cuStreamSynchronize>(copy.stream);
+        copy_large(copy, context);
+    } else if (copy.bytes != 0) {
+        if (copy.upload) {
+            wait_for_writers(copy.stream);
+        }
+        queue_divided(copy);
+    }
+}
+
+} // namespace
+
+void queue_divided(HostCopy copy) {
+    // Asking about the memory first would add a fiftieth to every small copy.
+    const CUresult result = copy.upload ? api::cuMemcpyHtoDAsync(copy.device, copy.host, copy.bytes, copy.stream)
+                                        : api::cuMemcpyDtoHAsync(copy.host, copy.device, copy.bytes, copy.stream);
+    if (result != CUDA_ERROR_INVALID_VALUE) {
+        check(result, copy.upload ? "cuMemcpyHtoDAsync_v2" : "cuMemcpyDtoHAsync_v2");
+        return;
+    }
+    queue_known_front(copy);
+    if (copy.bytes != 0) {
+        queue_transfer(copy, copy.host, 0, copy.bytes);
+    }
+}
+
+void queue_host_rows(const Block& host, bool upload, CUstream stream, const std::function<void(const Block&)>& queue) {
+    auto* const first = host.span.pointer<std::byte>();
+    if (const std::size_t known = known_bytes(first, host.span.bytes); known == 0 || known == host.span.bytes) {
+        queue(host);
+        return;
+    }
+    const std::size_t row = host.row_bytes();
+    const std::size_t height = host.extent.height;
+    const std::size_t rows = height * host.extent.depth;
+    const auto row_at = [&](std::size_t i) {
+        return first + (row_address(host, i % height, i / height) - host.span.address);
+    };
+    std::vector<std::byte> packed(row * rows);
+    for (std::size_t i = 0; upload && i < rows; ++i) {
+        std::memcpy(&packed[i * row], row_at(i), row);
+    }
+    queue(Block::over(host_span(packed), Side::host, host.element_size, host.extent, {}));
+    call<&api::cuStreamSynchronize>(stream);
+    for (std::size_t i = 0; !upload && i < rows; ++i) {
+        std::memcpy(row_at(i), &packed[i * row], row);
+    }
+}
+
+void wait_for_writers(CUstream stream) {
+    // Asking an idle stream is cheaper than waiting for it.
+    if (!is_done(api::cuStreamQuery(stream), "cuStreamQuery")) {
+        call<&api::cuStreamSynchronize>(stream);
+    }
+}
+
+void copy_to_device(CUdeviceptr to, const void* from, std::size_t bytes, StreamState& stream) {
+    copy_host({true, static_cast<std::byte*>(const_cast<void*>(from)), to, bytes, stream.handle}, stream.context());
+}
+
+void copy_to_host(void* to, CUdeviceptr from, std::size_t bytes, StreamState& stream) {
+    copy_host({false, static_cast<std::byte*>(to), from, bytes, stream.handle}, stream.context());
+}
+
+} // namespace cushim::detail

@@ -1,0 +1,23 @@
+// Windows has no fork.
+#include "platform/process.hpp"
+
+#include "platform/static_mutex.hpp"
+#include "platform/windows/win32.hpp"
+
+namespace cushim::platform {
+
+unsigned fork_generation() noexcept {
+    return 1;
+}
+
+void on_fork_in_child(void (* /*handler*/)()) noexcept {}
+
+void StaticMutex::lock() noexcept {
+    AcquireSRWLockExclusive(reinterpret_cast<SRWLOCK*>(&state_));
+}
+
+void StaticMutex::unlock() noexcept {
+    ReleaseSRWLockExclusive(reinterpret_cast<SRWLOCK*>(&state_));
+}
+
+} // namespace cushim::platform

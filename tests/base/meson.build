@@ -1,0 +1,1 @@
+base_tests = files('text_test.cpp')
