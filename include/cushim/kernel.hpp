@@ -67,7 +67,7 @@ public:
     /// A leased launch: see `Module::launch`.
     template <detail::LaunchArgument... Args>
     Launch launch(const LaunchConfig& config, const Stream& stream, const Args&... arguments) const {
-        return lease(config, stream, std::array<detail::Argument, sizeof...(Args)>{detail::describe(arguments)...});
+        return lease(config, stream, std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
     }
     Launch launch(const LaunchConfig& config, const Stream& stream, std::span<const KernelArgument> arguments) const;
 

@@ -13,7 +13,7 @@ namespace cushim {
 class KernelArgument {
 public:
     template <detail::LeasableArgument T>
-    KernelArgument(const T& value) : KernelArgument{detail::describe(value), detail::type_of<T>()} {}
+    KernelArgument(const T& value) : KernelArgument{detail::as_argument(value), detail::type_of<T>()} {}
 
     /// A pointer `byte_offset` bytes into the view. Throws `Error` if that is past its end.
     template <class T>
@@ -44,7 +44,7 @@ private:
 
 namespace detail {
 /// Throws `Error` if it was moved from.
-[[nodiscard]] Argument describe(const KernelArgument& argument);
+[[nodiscard]] Argument as_argument(const KernelArgument& argument);
 
 template <class T>
 concept LaunchArgument = LeasableArgument<T> || std::is_same_v<T, KernelArgument>;

@@ -104,7 +104,7 @@ public:
     Launch launch(std::string_view name, const LaunchConfig& config, const Stream& stream,
                   const Args&... arguments) const {
         return lease(name, config, stream,
-                     std::array<detail::Argument, sizeof...(Args)>{detail::describe(arguments)...});
+                     std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
     }
     Launch launch(std::string_view name, const LaunchConfig& config, const Stream& stream,
                   std::span<const KernelArgument> arguments) const {

@@ -151,7 +151,7 @@ namespace detail {
 template <>
 struct HandleTraits<Texture> {
     static constexpr ArgumentKind kind = ArgumentKind::texture;
-    static Argument describe(const Texture& texture) {
+    static Argument as_argument(const Texture& texture) {
         return handle_argument({kind, {}, sizeof(CUtexObject)}, Access::owner(texture), texture.get(), "Texture");
     }
 };
@@ -159,7 +159,7 @@ struct HandleTraits<Texture> {
 template <>
 struct HandleTraits<Surface> {
     static constexpr ArgumentKind kind = ArgumentKind::surface;
-    static Argument describe(const Surface& surface) {
+    static Argument as_argument(const Surface& surface) {
         return handle_argument({kind, {}, sizeof(CUsurfObject)}, Access::owner(surface), surface.get(), "Surface");
     }
 };

@@ -32,41 +32,40 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
     return text;
 }
 
-std::size_t utf8_sequence_length(std::string_view text) {
-    if (text.empty()) {
-        return 0;
-    }
+Utf8Character first_character(std::string_view text) {
+    constexpr Utf8Character invalid{0xFFFD, 1, false};
     const auto first = static_cast<unsigned char>(text.front());
     if (first < 0x80) {
-        return 1;
+        return {first, 1, true};
     }
     const std::size_t length = first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
     if (first < 0xC0 || first > 0xF4 || text.size() < length) {
-        return 0;
+        return invalid;
     }
     char32_t code = first & (0x7FU >> length);
     for (const char next : text.substr(1, length - 1)) {
         if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80) {
-            return 0;
+            return invalid;
         }
         code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
     }
     const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-    return code >= least && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+    const bool valid = code >= least && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+    return valid ? Utf8Character{code, length, true} : invalid;
 }
 
 std::string printable(std::string_view text) {
     constexpr std::string_view digits = "0123456789abcdef";
     std::string safe;
     while (!text.empty()) {
-        const auto first = static_cast<unsigned char>(text.front());
-        std::size_t length = utf8_sequence_length(text);
-        const bool c1_control = length == 2 && first == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-        if (length == 0 || first < 0x20 || first == 0x7F || c1_control) {
-            safe += {'\\', 'x', digits[first >> 4U], digits[first & 0xFU]};
-            length = 1;
-        } else {
-            safe += text.substr(0, length);
+        const auto [code, length, valid] = first_character(text);
+        for (const char letter : text.substr(0, length)) {
+            const auto byte = static_cast<unsigned char>(letter);
+            if (!valid || code < 0x20 || (code >= 0x7F && code < 0xA0)) {
+                safe += {'\\', 'x', digits[byte >> 4U], digits[byte & 0xFU]};
+            } else {
+                safe += letter;
+            }
         }
         text.remove_prefix(length);
     }

@@ -47,8 +47,15 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 /// Spells control characters and invalid UTF-8 as \xNN, so that the text is safe on a terminal and on one line.
 std::string printable(std::string_view text);
-/// The length of the valid UTF-8 sequence that starts the text, or 0.
-std::size_t utf8_sequence_length(std::string_view text);
+
+struct Utf8Character {
+    char32_t code;
+    std::size_t length;
+    /// If not, it is one byte, and stands for U+FFFD.
+    bool valid;
+};
+/// The text must not be empty.
+Utf8Character first_character(std::string_view text);
 
 /// A value as people type it: without the spaces and quotes around it.
 std::string_view unquote(std::string_view value);

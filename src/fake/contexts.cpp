@@ -94,7 +94,7 @@ void end_context(Id id) {
     }
     for (const auto& resource : left) {
         if (resource->owned) {
-            world().abandoned.push_back(resource->describe() + ", left to the end of its context");
+            world().abandoned.push_back(resource->label() + ", left to the end of its context");
         }
         destroy(resource->id);
     }

@@ -82,7 +82,7 @@ Rows array_rows(const End& end, const Box& box) {
     require(end.x % element == 0 && box.width % element == 0);
     if (sum(end.x, box.width) > whole.width || sum(end.y, box.height) > whole.height ||
         sum(end.z, box.depth) > whole.depth) {
-        misuse(CUDA_ERROR_INVALID_VALUE, "out of bounds: the copy does not fit in " + array->describe());
+        misuse(CUDA_ERROR_INVALID_VALUE, "out of bounds: the copy does not fit in " + array->label());
     }
     const std::size_t slice = whole.width * whole.height;
     return {array->storage.get() + end.z * slice + end.y * whole.width + end.x, whole.width, slice, array};

@@ -5,7 +5,7 @@
 
 namespace cushim::fake {
 
-bool is_fill_kernel(const KernelInfo& kernel) {
+bool is_fill_kernel(const KernelDeclaration& kernel) {
     return kernel.name.starts_with("cushim_fill_v1_");
 }
 

@@ -296,7 +296,7 @@ void release_user_object(CUuserObject handle, unsigned count) {
     const auto object = find<UserObject>(handle, CUDA_ERROR_INVALID_VALUE);
     auto& references = object->callers_references;
     if (count == 0 || count > references.size()) {
-        misuse(CUDA_ERROR_INVALID_VALUE, "double free: the caller has no such reference to " + object->describe());
+        misuse(CUDA_ERROR_INVALID_VALUE, "double free: the caller has no such reference to " + object->label());
     }
     references.resize(references.size() - count);
 }

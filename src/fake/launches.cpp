@@ -238,7 +238,7 @@ Work kernel_work(CUfunction handle, Launch launch, void** arguments, void** extr
     const bool fills = is_fill_kernel(function->info);
 
     const auto packed = extra != nullptr ? packed_arguments(extra) : std::span<const std::byte>{};
-    for (const Parameter& parameter : function->info.parameters) {
+    for (const ParameterDeclaration& parameter : function->info.parameters) {
         require(arguments != nullptr || parameter.offset + parameter.size <= packed.size());
         const auto bytes = arguments != nullptr ? items(static_cast<const std::byte*>(*arguments++), parameter.size)
                                                 : packed.subspan(parameter.offset, parameter.size);

@@ -45,7 +45,7 @@ std::shared_ptr<Allocation> to_free(CUdeviceptr address, std::initializer_list<M
                                                       : hex(address) + " was freed already, or never allocated");
     }
     if (allocation->address != address || std::find(types.begin(), types.end(), allocation->type) == types.end()) {
-        misuse(CUDA_ERROR_INVALID_VALUE, "cannot free " + hex(address) + ", in " + allocation->describe());
+        misuse(CUDA_ERROR_INVALID_VALUE, "cannot free " + hex(address) + ", in " + allocation->label());
     }
     return allocation;
 }
@@ -300,7 +300,7 @@ Place locate(CUdeviceptr address, std::size_t bytes, CUmemorytype type) {
         // The caller's memory may well go on after a registration, so that refusal is no misuse.
         require(type != CU_MEMORYTYPE_HOST || allocation->type != MemoryKind::registered);
         misuse(CUDA_ERROR_INVALID_VALUE, "out of bounds: " + std::to_string(bytes) + " bytes at offset " +
-                                             std::to_string(offset) + " of " + allocation->describe());
+                                             std::to_string(offset) + " of " + allocation->label());
     }
     return {allocation->storage.get() + offset, allocation};
 }

@@ -38,7 +38,6 @@ fake_objects = static_library(
   'launches.cpp',
   'memory.cpp',
   'modules.cpp',
-  'ptx.cpp',
   'queue.cpp',
   'settings.cpp',
   'state.cpp',
@@ -49,7 +48,7 @@ fake_objects = static_library(
   'exports.cpp',
   fake_tables[3],
   pic: true,
-  kwargs: fake_build,
+  kwargs: fake_build + {'dependencies': [base_dep, image_readers_dep, fake_build['dependencies']]},
 )
 
 fake_libs = []

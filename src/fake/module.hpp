@@ -13,11 +13,11 @@ struct Function : Resource {
     }
 
     Id module = 0;
-    KernelInfo info{};
+    KernelDeclaration info{};
     std::map<int, int> attributes{};
 };
 
-[[nodiscard]] bool is_fill_kernel(const KernelInfo& kernel);
+[[nodiscard]] bool is_fill_kernel(const KernelDeclaration& kernel);
 /// Makes `work` write what this launch of the fill kernel would.
 void imitate_fill_kernel(Work& work, const Launch& launch);
 

@@ -49,7 +49,7 @@ private:
     std::span<void*> values_;
 };
 
-void add_function(Module& module, const KernelInfo& info, const Image& image, int arch, int registers) {
+void add_function(Module& module, const KernelDeclaration& info, const Declarations& image, int arch, int registers) {
     const auto function = create_part<Function>(module);
     function->module = module.id;
     function->info = info;
@@ -75,10 +75,10 @@ void add_function(Module& module, const KernelInfo& info, const Image& image, in
     module.owned = !is_fill_kernel(info); // cushim leaves that one to the context's end
 }
 
-void add_global(Module& module, const GlobalInfo& info) {
+void add_global(Module& module, const GlobalDeclaration& info) {
     const auto storage = new_storage(info.size);
-    std::fill(std::copy(info.initial.begin(), info.initial.end(), storage.get()), storage.get() + info.size,
-              std::byte{});
+    std::fill_n(storage.get(), info.size, std::byte{});
+    info.initial.copy(reinterpret_cast<char*>(storage.get()), info.size);
     const auto allocation = add_allocation(MemoryKind::global, storage, info.size, module.context);
     allocation->owned = false;
     module.parts.push_back(allocation->id);
@@ -91,13 +91,13 @@ void load_module(CUmodule* handle, std::string_view bytes, const JitOptions& opt
     const auto start = std::chrono::steady_clock::now();
     const int arch = attribute(*context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                      attribute(*context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    Image image;
+    Declarations image;
     try {
         if (const auto log = std::exchange(world().next_module_log, std::nullopt)) {
-            throw BadImage{CUDA_ERROR_INVALID_PTX, *log};
+            throw RefusedImage{CUDA_ERROR_INVALID_PTX, *log};
         }
         image = read_image(bytes, arch);
-    } catch (const BadImage& bad) {
+    } catch (const RefusedImage& bad) {
         options.write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
         options.write_log(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, bad.log);
         throw Failure{bad.result};
@@ -106,14 +106,14 @@ void load_module(CUmodule* handle, std::string_view bytes, const JitOptions& opt
     const auto module = create<Module>(context);
     const auto bound = static_cast<int>(options.number(CU_JIT_MAX_REGISTERS));
     std::string log;
-    for (const KernelInfo& kernel : image.kernels) {
+    for (const KernelDeclaration& kernel : image.kernels) {
         add_function(*module, kernel, image, arch, bound > 0 ? std::min(bound, usual_registers) : usual_registers);
         if (image.is_ptx && options.number(CU_JIT_LOG_VERBOSE) != 0) {
             log += "ptxas info    : Compiling entry function '" + kernel.name + "' for 'sm_" + std::to_string(arch) +
                    "'\n";
         }
     }
-    for (const GlobalInfo& global : image.globals) {
+    for (const GlobalDeclaration& global : image.globals) {
         add_global(*module, global);
     }
     options.write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, log);
@@ -127,7 +127,7 @@ void load_module(CUmodule* handle, std::string_view bytes, const JitOptions& opt
 
 void load_data(CUmodule* handle, const void* image, unsigned count, CUjit_option* keys, void** values) {
     require(image != nullptr);
-    load_module(handle, measure_image(image), {count, keys, values});
+    load_module(handle, measure_image(static_cast<const char*>(image)), {count, keys, values});
 }
 
 void load_file(CUmodule* handle, const char* path) {

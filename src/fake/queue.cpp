@@ -27,7 +27,7 @@ bool uses_are_alive(const Work& work) {
     }
     const std::string what = work.launch ? "kernel " + work.launch->kernel : "its work";
     world().problems.push_back(std::string{work.origin} + ": " + what + " ran after the release of " +
-                               (*gone)->describe());
+                               (*gone)->label());
     return false;
 }
 

@@ -40,15 +40,6 @@ std::size_t product(std::size_t a, std::size_t b) {
     return a * b;
 }
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-    std::vector<std::string_view> parts;
-    for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1)) {
-        parts.push_back(text.substr(0, end));
-    }
-    parts.push_back(text);
-    return parts;
-}
-
 void copy_text(std::string_view text, char* buffer, std::size_t capacity) {
     if (buffer != nullptr && capacity != 0) {
         buffer[text.copy(buffer, capacity - 1)] = '\0';
@@ -81,7 +72,7 @@ Id new_id() {
     return first_id + id_step * process().next_id++;
 }
 
-std::string Resource::describe() const {
+std::string Resource::label() const {
     return std::string{noun} + ' ' + hex(id) + details() + " from " + std::string{creator};
 }
 
@@ -104,7 +95,7 @@ void bad_handle(Id id, std::string_view noun, CUresult result) {
     require(id != 0, result);
     const std::string handle = std::string{noun} + " handle " + hex(id);
     if (const auto other = peek(id)) {
-        misuse(result, "expected a " + std::string{noun} + ", got " + other->describe());
+        misuse(result, "expected a " + std::string{noun} + ", got " + other->label());
     }
     if (id < first_id || id % id_step != 0 || (id - first_id) / id_step >= process().next_id) {
         misuse(result, "unknown " + handle);
@@ -130,7 +121,7 @@ void destroy_owned(const std::shared_ptr<Resource>& resource) {
         bad_handle(resource->id, resource->noun, CUDA_ERROR_INVALID_HANDLE);
     }
     if (!resource->owned) {
-        misuse(CUDA_ERROR_INVALID_VALUE, resource->describe() + " is not the caller's to destroy");
+        misuse(CUDA_ERROR_INVALID_VALUE, resource->label() + " is not the caller's to destroy");
     }
     destroy(resource->id);
 }
@@ -158,7 +149,7 @@ std::shared_ptr<Context> current() {
 
 void require_current(const Resource& resource) {
     if (resource.context != current()) {
-        misuse(CUDA_ERROR_INVALID_HANDLE, resource.describe() + " is not of the current context");
+        misuse(CUDA_ERROR_INVALID_HANDLE, resource.label() + " is not of the current context");
     }
 }
 
@@ -166,7 +157,7 @@ std::vector<std::string> list_leaks() {
     std::vector<std::string> leaks = world().abandoned;
     for (const auto& [id, resource] : world().resources) {
         if (resource->owned) {
-            leaks.push_back(resource->describe());
+            leaks.push_back(resource->label());
         }
     }
     for (std::size_t index = 0; index < world().devices.size(); ++index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "fake/entry.hpp"
 
 #include <cushim/fake.hpp>
@@ -15,6 +16,8 @@
 
 namespace cushim::fake {
 
+using cushim::detail::split;
+
 /// Thrown by a function's body to return this result.
 struct Failure {
     CUresult result;
@@ -27,7 +30,6 @@ std::string hex(std::uint64_t value);
 /// Arithmetic on sizes, failing with CUDA_ERROR_INVALID_VALUE on overflow.
 std::size_t sum(std::size_t a, std::size_t b);
 std::size_t product(std::size_t a, std::size_t b);
-std::vector<std::string_view> split(std::string_view text, char separator);
 /// Copies as much as fits, with a NUL.
 void copy_text(std::string_view text, char* buffer, std::size_t capacity);
 
@@ -86,7 +88,7 @@ struct Resource {
     /// Called as the handle is destroyed.
     virtual void on_destroy() {}
     [[nodiscard]] virtual std::string details() const { return {}; }
-    [[nodiscard]] std::string describe() const;
+    [[nodiscard]] std::string label() const;
 
     Id id = 0;
     std::string_view noun{};

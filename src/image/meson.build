@@ -1,8 +1,4 @@
-image_dep = declare_dependency(sources: files(
-  'arch.cpp',
-  'binary.cpp',
-  'definitions.cpp',
-  'ptx.cpp',
-  'signature.cpp',
-  'vet.cpp',
-))
+# The fake driver compiles these too.
+image_readers_dep = declare_dependency(sources: files('cubin.cpp', 'ptx.cpp'))
+image_dep = declare_dependency(sources: files('arch.cpp', 'binary.cpp', 'signature.cpp', 'vet.cpp'),
+                               dependencies: image_readers_dep)

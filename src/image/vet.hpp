@@ -6,6 +6,7 @@
 #include <cushim/binary.hpp>
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,9 @@ void check_image_size(std::uint64_t bytes, std::string_view subject, const char*
 
 /// Throws `Error` in the name of `call` for other bytes. `subject` starts its sentence: "the image", or a file's name.
 [[nodiscard]] VettedImage vet_image(std::string_view bytes, std::string_view subject, const char* call);
+
+/// `Declarations::definitions` of a binary that `vet_image` has accepted. LTO IR is opaque, and gives none.
+[[nodiscard]] std::set<std::string_view> strong_definitions(const Binary& binary);
 
 /// Whether the code alone, without `BinaryDetails::signatures`, gives the parameter types of all its kernels.
 [[nodiscard]] bool spells_its_signatures(const Binary& binary);

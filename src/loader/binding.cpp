@@ -32,7 +32,7 @@ platform::AnyFunction find_symbol(void* handle, Symbol symbol) noexcept {
         return nullptr;
     }
     platform::AnyFunction function = platform::find_function(handle, symbol.name);
-    for (const char* suffix : describe(symbol.library).release_suffixes) {
+    for (const char* suffix : descriptor_of(symbol.library).release_suffixes) {
         if (const auto length = static_cast<int>(length_without_release(symbol.name)); function == nullptr && length) {
             std::array<char, 128> other{};
             (void)std::snprintf(other.data(), other.size(), "%.*s%s", length, symbol.name, suffix);

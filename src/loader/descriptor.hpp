@@ -67,7 +67,7 @@ struct Descriptor {
 /// Indexed by LibraryId.
 std::span<const Descriptor> descriptors() noexcept;
 
-inline const Descriptor& describe(LibraryId library) noexcept {
+inline const Descriptor& descriptor_of(LibraryId library) noexcept {
     return descriptors()[static_cast<std::size_t>(library)];
 }
 

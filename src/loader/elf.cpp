@@ -1,5 +1,5 @@
 // The 64-bit little-endian ELF headers of a shared library.
-#include "loader/image.hpp"
+#include "loader/shared_object.hpp"
 
 #include "base/text.hpp"
 

@@ -60,7 +60,7 @@ bool publish(LibraryId id, std::unique_ptr<State>& next) noexcept {
 }
 
 void log_outcome(const LibraryReport& report) {
-    const char* title = describe(report.library).title;
+    const char* title = descriptor_of(report.library).title;
     for (const Candidate& candidate : report.candidates) {
         const bool notable = candidate.fate != Fate::absent || !report.pinned_by.empty();
         if (candidate.fate != Fate::accepted) {
@@ -93,7 +93,7 @@ const State* search_after(LibraryId id, const State* seen, bool& stands) {
     const Searching searching{library_of(id).searching};
     auto next = std::make_unique<State>(State{options_in(seen), {}, seen});
     const LibraryReport& report =
-        next->outcome.emplace(search(describe(id), next->options, library_of(id).searching)).report;
+        next->outcome.emplace(search(descriptor_of(id), next->options, library_of(id).searching)).report;
     // A service may retry for ever: the same failure again takes no memory.
     const Outcome* before = outcome_in(seen);
     stands = before != nullptr && before->report.candidates == report.candidates &&
@@ -148,13 +148,13 @@ std::optional<std::string> locate(LibraryId library) {
     if (const Outcome* outcome = outcome_in(state)) {
         return outcome->report.loaded ? std::optional{outcome->report.path} : std::nullopt;
     }
-    return first_choice(describe(library), options_in(state));
+    return first_choice(descriptor_of(library), options_in(state));
 }
 
 } // namespace detail
 
 const char* name(LibraryId library) noexcept {
-    return detail::is_known(library) ? detail::describe(library).key : "unknown";
+    return detail::is_known(library) ? detail::descriptor_of(library).key : "unknown";
 }
 
 const char* name(Fate fate) noexcept {
@@ -203,7 +203,7 @@ LibraryReport report(LibraryId library) {
     const detail::State* state = detail::settle(library, false);
     LibraryReport report = detail::outcome_in(state)->report;
     if (report.loaded) {
-        const detail::Version version = detail::ask_version(detail::describe(library), detail::handle_in(state));
+        const detail::Version version = detail::ask_version(detail::descriptor_of(library), detail::handle_in(state));
         report.version = detail::version_text(version, report.path);
     }
     return report;

@@ -1,7 +1,7 @@
 loader_dep = declare_dependency(sources: [libraries_files[1], files(
   'binding.cpp',
   'elf.cpp',
-  'image.cpp',
+  'shared_object.cpp',
   'loader.cpp',
   'log.cpp',
   'open.cpp',
@@ -20,4 +20,4 @@ if get_option('logging')
 endif
 
 # For the fuzz target, which compiles them with its own instrumentation.
-header_reader_sources = files('elf.cpp', 'image.cpp', 'pe.cpp', '../base/text.cpp', '../platform/loader_cache.cpp')
+header_reader_sources = files('elf.cpp', 'shared_object.cpp', 'pe.cpp', '../base/text.cpp', '../platform/loader_cache.cpp')

@@ -1,8 +1,8 @@
 // Opening one vetted file, with the libraries that must come from the same install.
 #pragma once
 
-#include "loader/image.hpp"
 #include "loader/places.hpp"
+#include "loader/shared_object.hpp"
 #include "platform/shared_library.hpp"
 
 namespace cushim::detail {

@@ -1,5 +1,5 @@
 // The headers of a 64-bit Windows DLL.
-#include "loader/image.hpp"
+#include "loader/shared_object.hpp"
 
 #include "base/text.hpp"
 

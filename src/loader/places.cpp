@@ -27,7 +27,7 @@ std::string disabled_by(const LoadOptions& options) {
 
 /// The path that a person meant: a shell does not always take off quotes or expand the tilde.
 std::string typed_path(const std::string& value) {
-    if (platform::InputFile{value}.status() != platform::InputFile::Status::absent) {
+    if (platform::File{value}.status() != platform::File::Status::absent) {
         return platform::absolute(value);
     }
     std::string path{unquote(value)};

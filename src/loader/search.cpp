@@ -118,7 +118,7 @@ private:
             return false;
         }
         void* driver = handle_of(LibraryId::cuda);
-        const int runs = driver != nullptr ? ask_version(describe(LibraryId::cuda), driver).major : -1;
+        const int runs = driver != nullptr ? ask_version(descriptor_of(LibraryId::cuda), driver).major : -1;
         return runs > 0 && runs < major;
     }
 

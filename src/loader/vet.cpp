@@ -8,24 +8,24 @@
 namespace cushim::detail {
 namespace {
 
-using platform::InputFile;
+using platform::File;
 
 /// Several times the largest stub, and smaller than any real library that would need looking through.
 constexpr std::uint64_t largest_stub = 512UL << 10U;
 
 class FileBytes final : public Bytes {
 public:
-    explicit FileBytes(const InputFile& file) : file_{file} {}
+    explicit FileBytes(const File& file) : file_{file} {}
     [[nodiscard]] std::uint64_t size() const noexcept override { return file_.size(); }
     [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> into) const noexcept override {
         return file_.read(offset, into);
     }
 
 private:
-    const InputFile& file_;
+    const File& file_;
 };
 
-bool is_stub(const InputFile& file, std::string_view stub_text) {
+bool is_stub(const File& file, std::string_view stub_text) {
     if (stub_text.empty() || file.size() > largest_stub) {
         return false;
     }
@@ -48,21 +48,21 @@ bool is_other_version_of(const Descriptor& library, std::string_view soname) {
 } // namespace
 
 Image vet(const std::string& path, std::string_view stub_text) {
-    const InputFile file{path};
+    const File file{path};
     switch (file.status()) {
-    case InputFile::Status::absent:
+    case File::Status::absent:
         return rejected(Fate::absent, {});
-    case InputFile::Status::dangling_link:
+    case File::Status::dangling_link:
         return rejected(Fate::absent, "it is a link to nothing");
-    case InputFile::Status::closed_folder:
+    case File::Status::closed_folder:
         return rejected(Fate::absent, "this process may not look in its folder");
-    case InputFile::Status::unreadable:
+    case File::Status::unreadable:
         return rejected(Fate::unreadable, "this process may not read it");
-    case InputFile::Status::failed:
+    case File::Status::failed:
         return rejected(Fate::refused, "the system cannot open it now: the process may be out of file descriptors");
-    case InputFile::Status::not_a_file:
+    case File::Status::not_a_file:
         return rejected(Fate::damaged, "it is not a regular file");
-    case InputFile::Status::open:
+    case File::Status::open:
         break;
     }
     Image image = platform::libraries_are_dlls ? read_pe(FileBytes{file}) : read_elf(FileBytes{file});
@@ -79,8 +79,8 @@ Image vet(const std::string& path, const Descriptor& library) {
     }
     // CUDA 11's cuSOLVER and cuTENSOR have the sonames of later ones, and differ in what they need.
     for (const std::string& need : image.needed) {
-        if (is_other_version_of(describe(LibraryId::cublas), need) ||
-            is_other_version_of(describe(LibraryId::cublaslt), need)) {
+        if (is_other_version_of(descriptor_of(LibraryId::cublas), need) ||
+            is_other_version_of(descriptor_of(LibraryId::cublaslt), need)) {
             return rejected(Fate::wrong_version, concat("it needs ", need, ", which is not of CUDA 12 or 13"));
         }
     }

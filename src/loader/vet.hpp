@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/descriptor.hpp"
-#include "loader/image.hpp"
+#include "loader/shared_object.hpp"
 
 namespace cushim::detail {
 

@@ -12,18 +12,18 @@ namespace cushim::detail {
 namespace {
 
 template <class T>
-constexpr NumberType describe(const char* name) {
+constexpr NumberType number_type_of(const char* name) {
     return {data_type<T>, name, sizeof(T), Complex<T>, std::is_same_v<Real<T>, double>};
 }
 
-constexpr std::array number_types{describe<float>("float"),
-                                  describe<double>("double"),
-                                  describe<std::complex<float>>("complex<float>"),
-                                  describe<std::complex<double>>("complex<double>"),
-                                  describe<__half>("__half"),
-                                  describe<__nv_bfloat16>("__nv_bfloat16"),
-                                  describe<std::int8_t>("int8_t"),
-                                  describe<std::int32_t>("int32_t")};
+constexpr std::array number_types{number_type_of<float>("float"),
+                                  number_type_of<double>("double"),
+                                  number_type_of<std::complex<float>>("complex<float>"),
+                                  number_type_of<std::complex<double>>("complex<double>"),
+                                  number_type_of<__half>("__half"),
+                                  number_type_of<__nv_bfloat16>("__nv_bfloat16"),
+                                  number_type_of<std::int8_t>("int8_t"),
+                                  number_type_of<std::int32_t>("int32_t")};
 
 } // namespace
 

@@ -30,14 +30,14 @@ std::size_t footprint(const MatrixShape& matrix, const char* type) {
     return matrix.rows == 0 || matrix.columns == 0 || matrix.count == 0 ? 0 : all;
 }
 
-/// `describe()` names the view in an error.
-template <class Describe>
+/// `name()` names the view in an error.
+template <class Name>
 Matrix place(const Span& memory, std::size_t element_size, const MatrixShape& shape, const char* type,
-             const Describe& describe) {
+             const Name& name) {
     const std::size_t needed = footprint(shape, type);
     const std::size_t size = live(memory, "Buffer").bytes / element_size;
     if (needed > size) {
-        reject(type, describe(), " takes ", needed, " elements, but its buffer has ", size);
+        reject(type, name(), " takes ", needed, " elements, but its buffer has ", size);
     }
     require_aligned(memory.address, element_size, type, "the buffer", "the size of an element");
     return {{memory.owner, memory.address, needed * element_size}, shape};

@@ -34,7 +34,7 @@ std::uint64_t leading_number(std::string_view text) {
 }
 
 std::optional<unsigned> quota_in(const std::string& folder, bool unified) {
-    const auto read = [&](const char* name) { return read_file(join(folder, name)).value_or(""); };
+    const auto read = [&](const char* name) { return File{join(folder, name)}.read_all().value_or(""); };
     const std::string text = read(unified ? "cpu.max" : "cpu.cfs_quota_us");
     std::string_view rest = text;
     const std::uint64_t quota = leading_number(take(rest, ' '));
@@ -64,8 +64,8 @@ std::optional<std::string_view> own_group(std::string_view groups, bool unified)
 } // namespace
 
 std::optional<unsigned> cgroup_cpu_quota(const std::string& root) {
-    const std::string groups = read_file(root + "/proc/self/cgroup").value_or("");
-    const std::string mounts = read_file(root + "/proc/self/mountinfo").value_or("");
+    const std::string groups = File{root + "/proc/self/cgroup"}.read_all().value_or("");
+    const std::string mounts = File{root + "/proc/self/mountinfo"}.read_all().value_or("");
     std::optional<unsigned> tightest;
     for (std::string_view lines = mounts; !lines.empty();) {
         // id parent device top point options [tags] - type source controllers

@@ -1,7 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+
+namespace cushim::platform {
+
+/// Converts UTF-16 or UTF-32, whose units have `width` bytes. None if a character is broken.
+[[nodiscard]] std::optional<std::string> to_utf8(std::string_view bytes, std::size_t width, bool big_endian);
+
+} // namespace cushim::platform
 
 namespace cushim::detail {
 

@@ -24,18 +24,18 @@ std::string_view file_name_of(std::string_view path) {
     return path.substr(path.find_last_of(path_separators) + 1);
 }
 
-std::optional<std::string> read_file(const std::string& path) {
-    const InputFile file{path};
-    if (file.status() != InputFile::Status::open) {
+std::optional<std::string> File::read_all(std::uint64_t limit) const {
+    if (!*this || size_ > limit) {
         return std::nullopt;
     }
-    std::string text(std::max<std::size_t>(static_cast<std::size_t>(file.size()) + 1, 512), '\0');
+    error_ = 0;
+    std::string bytes(std::max<std::size_t>(static_cast<std::size_t>(size_) + 1, 512), '\0');
     std::size_t length = 0;
-    while ((length += file.read(length, std::span{text}.subspan(length))) == text.size()) {
-        text.resize(2 * text.size());
+    while ((length += read(length, std::span{bytes}.subspan(length))) == bytes.size() && length <= limit) {
+        bytes.resize(2 * bytes.size());
     }
-    text.resize(length);
-    return text;
+    bytes.resize(length);
+    return error_ == 0 && length <= limit ? std::optional{std::move(bytes)} : std::nullopt;
 }
 
 } // namespace cushim::platform

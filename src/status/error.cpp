@@ -30,13 +30,13 @@ std::string why_missing(detail::Symbol symbol) {
         return {};
     }
     return concat(detail::printable(library.path), library.version.empty() ? "" : " (version " + library.version + ")",
-                  " has no ", symbol.name, "; install a newer version of ", detail::describe(symbol.library).provider,
-                  ", or ask cushim::has first.");
+                  " has no ", symbol.name, "; install a newer version of ",
+                  detail::descriptor_of(symbol.library).provider, ", or ask cushim::has first.");
 }
 
 /// The sticky fault that lies behind the result, or success.
 CUresult fault_behind(const detail::AnyResult& result) {
-    const std::string_view library = detail::describe(result.library).key;
+    const std::string_view library = detail::descriptor_of(result.library).key;
     if (result.library == LibraryId::cuda || std::string_view{result.name}.starts_with("cudaError")) {
         if (!detail::is_sticky(result.code)) {
             return CUDA_SUCCESS;

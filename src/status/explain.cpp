@@ -26,7 +26,7 @@ std::string explain(LibraryId library) {
     if (static_cast<std::size_t>(library) >= all_libraries.size()) {
         return "There is no such library.";
     }
-    const detail::Descriptor& descriptor = detail::describe(library);
+    const detail::Descriptor& descriptor = detail::descriptor_of(library);
     const LibraryReport found = report(library);
     const bool machine_matters = library == LibraryId::cuda && !found.loaded;
     return detail::sentence(

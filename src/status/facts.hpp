@@ -11,7 +11,7 @@
 namespace cushim::detail {
 
 /// A call that never returned. Only another process can see one.
-struct Mishap {
+struct LostCall {
     enum class Kind { hung, crashed };
 
     Kind kind = Kind::hung;
@@ -36,7 +36,7 @@ struct DriverFacts {
 struct Facts {
     LibraryReport library{};
     DriverFacts driver{};
-    std::optional<Mishap> mishap{};
+    std::optional<LostCall> lost_call{};
     /// The driver library's release, such as "580.65.06"; empty if its file name does not tell.
     std::string library_release{};
     /// The driver library's path with links followed.

@@ -30,7 +30,7 @@ std::string_view system_log(const Facts& facts) {
 
 std::string failure(const Facts& facts) {
     const int result = facts.driver.result;
-    return fill("{} ({})", {ResultTraits<CUresult>::name(result), std::to_string(result)});
+    return substitute("{} ({})", {ResultTraits<CUresult>::name(result), std::to_string(result)});
 }
 
 /// How many GPUs the process would have without CUDA_VISIBLE_DEVICES; 0 if that is unknown.
@@ -59,7 +59,7 @@ Diagnosis hidden(const Facts& facts, std::string_view problem) {
     const unsigned count = gpu_count(facts.machine);
     std::string range;
     if (count > 0) {
-        range = count == 1 ? " (here only 0)" : fill(" (here 0 to {})", {std::to_string(count - 1)});
+        range = count == 1 ? " (here only 0)" : substitute(" (here 0 to {})", {std::to_string(count - 1)});
     } else if (surely_no_card(facts.machine)) {
         range = ", though the PCI bus shows no NVIDIA card either";
     }
@@ -117,7 +117,7 @@ Diagnosis mismatch(const Facts& facts) {
         cure = "take this compat folder off the library path or remove the cuda-compat package (it serves only "
                "data-centre GPUs on an older module), or upgrade the driver and reboot";
     } else if (!library.pinned_by.empty()) {
-        cure = fill("remove the path in {}, or reboot if the driver was just upgraded", {library.pinned_by});
+        cure = substitute("remove the path in {}, or reboot if the driver was just upgraded", {library.pinned_by});
     } else if (facts.machine.container) {
         cure = "take this library, or the compat folder that the image brings, off the library path to get the host's, "
                "or reboot the host if its driver was just upgraded";
@@ -128,7 +128,7 @@ Diagnosis mismatch(const Facts& facts) {
         cure = "reboot to load the module that came with it, and reinstall the driver if that does not help";
     }
     const std::string release = facts.library_release.empty()
-                                    ? fill("the one for CUDA {}", {cuda_version_text(facts.driver.version)})
+                                    ? substitute("the one for CUDA {}", {cuda_version_text(facts.driver.version)})
                                     : facts.library_release;
     return verdict(Cause::driver_mismatch, "the CUDA driver library does not match the kernel module",
                    "{} (found through {}) is {} but the module is {}, so {}",
@@ -272,19 +272,20 @@ Diagnosis judge_initialised(const Facts& facts) {
         return judge_no_device(facts);
     }
     const std::string others =
-        driver.device_count > 1 ? fill(" and {} more", {std::to_string(driver.device_count - 1)}) : "";
-    return {Cause::ok,
-            fill("using CUDA {} on {}{} through {}",
-                 {version, driver.first_device.empty() ? "a GPU" : driver.first_device, others, facts.library.path}),
-            {}};
+        driver.device_count > 1 ? substitute(" and {} more", {std::to_string(driver.device_count - 1)}) : "";
+    return {
+        Cause::ok,
+        substitute("using CUDA {} on {}{} through {}",
+                   {version, driver.first_device.empty() ? "a GPU" : driver.first_device, others, facts.library.path}),
+        {}};
 }
 
 } // namespace
 
 Diagnosis judge(const Facts& facts) {
-    const Descriptor& driver = describe(LibraryId::cuda);
-    if (facts.mishap) {
-        return judge_mishap(driver, *facts.mishap);
+    const Descriptor& driver = descriptor_of(LibraryId::cuda);
+    if (facts.lost_call) {
+        return judge_lost_call(driver, *facts.lost_call);
     }
     if (!facts.library.loaded) {
         return judge_library(driver, facts.library, facts.machine);

@@ -11,9 +11,10 @@ using platform::System;
 /// What provides the driver here, beginning with whether there is a card.
 std::string driver_remedy(const Machine& machine) {
     if (machine.system == System::wsl) {
-        return fill("WSL gets its card and its driver from Windows, so install NVIDIA's driver there (never inside "
-                    "WSL), run wsl --update and restart WSL 2{}{}",
-                    {machine.container ? ", and " : "", machine.container ? give_container_gpu : ""});
+        return substitute(
+            "WSL gets its card and its driver from Windows, so install NVIDIA's driver there (never inside "
+            "WSL), run wsl --update and restart WSL 2{}{}",
+            {machine.container ? ", and " : "", machine.container ? give_container_gpu : ""});
     }
     if (machine.system == System::jetson) {
         return machine.container ? "this Jetson has its GPU built in, so start the container with --runtime nvidia"
@@ -24,7 +25,7 @@ std::string driver_remedy(const Machine& machine) {
     }
     std::string card = "whether there is an NVIDIA card could not be read from the PCI bus";
     if (machine.cards && !machine.cards->empty()) {
-        card = fill("there is an NVIDIA card at {}", {machine.cards->front().address});
+        card = substitute("there is an NVIDIA card at {}", {machine.cards->front().address});
     } else if (shows_gpu(machine)) {
         card = "the system shows signs of an NVIDIA card";
     }
@@ -37,16 +38,16 @@ std::string driver_remedy(const Machine& machine) {
     }
     if (machine.container) {
         const bool host_lacks_driver = has_card(machine) && card_held_by(machine, "nvidia") == nullptr;
-        return fill("{}, so {}{}",
-                    {card, host_lacks_driver ? "install NVIDIA's driver on the host, then " : "", give_container_gpu});
+        return substitute("{}, so {}{}", {card, host_lacks_driver ? "install NVIDIA's driver on the host, then " : "",
+                                          give_container_gpu});
     }
     if (machine.nvml || !machine.module_release.empty()) {
-        return fill("{} and part of its driver is installed, so add the driver's CUDA package (libcuda1, "
-                    "libnvidia-compute or nvidia-driver-cuda){}{}, or in a container the compute capability",
-                    {card, machine.module_release.empty() ? "" : " of release ", machine.module_release});
+        return substitute("{} and part of its driver is installed, so add the driver's CUDA package (libcuda1, "
+                          "libnvidia-compute or nvidia-driver-cuda){}{}, or in a container the compute capability",
+                          {card, machine.module_release.empty() ? "" : " of release ", machine.module_release});
     }
-    return fill("{}, so {}install NVIDIA's driver and reboot",
-                {card, machine.cards || shows_gpu(machine) ? "" : "if there is one, "});
+    return substitute("{}, so {}install NVIDIA's driver and reboot",
+                      {card, machine.cards || shows_gpu(machine) ? "" : "if there is one, "});
 }
 
 /// How much a rejection says about why nothing loaded: the closer the file came to working, the more.
@@ -105,22 +106,22 @@ std::string places(const LibraryReport& report) {
 }
 
 Diagnosis judge_rejected(const Descriptor& library, const Candidate& candidate, std::string_view cure) {
-    const std::string file = fill("{} (found through {})", {candidate.path, candidate.source});
-    const std::string detail = candidate.detail.empty() ? "" : fill(" ({})", {candidate.detail});
+    const std::string file = substitute("{} (found through {})", {candidate.path, candidate.source});
+    const std::string detail = candidate.detail.empty() ? "" : substitute(" ({})", {candidate.detail});
     const auto say = [&](Cause cause, std::string_view summary, std::string_view problem) {
-        return verdict(cause, fill(summary, {library.title}), "{} {}{}; {}", {file, problem, detail, cure});
+        return verdict(cause, substitute(summary, {library.title}), "{} {}{}; {}", {file, problem, detail, cure});
     };
     constexpr std::string_view unusable = "no usable copy of {} was found";
     switch (candidate.fate) {
     case Fate::missing_dependency:
-        return verdict(Cause::missing_dependency, fill("{} lacks a library that it needs", {library.title}),
+        return verdict(Cause::missing_dependency, substitute("{} lacks a library that it needs", {library.title}),
                        "{} needs {}, so install that or put its folder on the library path, or reinstall {}",
                        {file, candidate.detail, library.provider});
     case Fate::unreadable:
-        return verdict(Cause::no_permission, fill("{} cannot be read", {library.title}),
+        return verdict(Cause::no_permission, substitute("{} cannot be read", {library.title}),
                        "this user may not read {}, so give read access to it and to its folders", {file});
     case Fate::stub:
-        return verdict(Cause::stub_driver, fill("only a stub of {} was found", {library.title}),
+        return verdict(Cause::stub_driver, substitute("only a stub of {} was found", {library.title}),
                        "{} is the Toolkit's stand-in for linking and does not belong on the library path; {}",
                        {file, cure});
     case Fate::wrong_version:
@@ -143,29 +144,29 @@ Diagnosis judge_rejected(const Descriptor& library, const Candidate& candidate, 
 Diagnosis judge_library(const Descriptor& library, const LibraryReport& report, const Machine& machine) {
     if (report.loaded) {
         return {Cause::ok,
-                fill("using {}{}{} from {}",
-                     {library.title, report.version.empty() ? "" : " ", report.version, report.path}),
+                substitute("using {}{}{} from {}",
+                           {library.title, report.version.empty() ? "" : " ", report.version, report.path}),
                 {}};
     }
     if (!report.disabled_by.empty()) {
-        return verdict(Cause::disabled, fill("{} is turned off", {library.title}),
+        return verdict(Cause::disabled, substitute("{} is turned off", {library.title}),
                        "that is set by {}, so remove the setting to use it", {report.disabled_by});
     }
     const std::string names = file_names(library);
     std::string cure;
     if (!report.pinned_by.empty()) {
-        cure = fill("correct or remove the path in {}, which allows no other place", {report.pinned_by});
+        cure = substitute("correct or remove the path in {}, which allows no other place", {report.pinned_by});
     } else if (library.id == LibraryId::cuda) {
         cure = driver_remedy(machine);
     } else if (library.from_driver) {
-        cure = fill("install {}, or in a container add the utility capability", {library.provider});
+        cure = substitute("install {}, or in a container add the utility capability", {library.provider});
     } else {
-        cure = fill("install {}, or set {} to its path", {library.provider, library.variable});
+        cure = substitute("install {}, or set {} to its path", {library.provider, library.variable});
     }
     if (const Candidate* candidate = most_telling(report)) {
         return judge_rejected(library, *candidate, cure);
     }
-    const std::string summary = fill("{} ({}) was not found", {library.title, names});
+    const std::string summary = substitute("{} ({}) was not found", {library.title, names});
     if (!report.pinned_by.empty() && !report.candidates.empty()) {
         return verdict(Cause::no_driver, summary, "{} does not exist, so {}", {report.candidates.front().path, cure});
     }
@@ -175,18 +176,18 @@ Diagnosis judge_library(const Descriptor& library, const LibraryReport& report, 
     return verdict(Cause::no_driver, summary, "the search covered {}; {}", {places(report), cure});
 }
 
-Diagnosis judge_mishap(const Descriptor& library, const Mishap& mishap) {
-    const bool hung = mishap.kind == Mishap::Kind::hung;
+Diagnosis judge_lost_call(const Descriptor& library, const LostCall& lost_call) {
+    const bool hung = lost_call.kind == LostCall::Kind::hung;
     const Cause cause = hung ? Cause::driver_hung : Cause::driver_crashed;
-    const std::string summary = fill("{} {}", {library.title, hung ? "does not answer" : "crashed"});
-    const std::string file = mishap.path.empty() ? file_names(library) : mishap.path;
-    if (mishap.call.empty()) {
+    const std::string summary = substitute("{} {}", {library.title, hung ? "does not answer" : "crashed"});
+    const std::string file = lost_call.path.empty() ? file_names(library) : lost_call.path;
+    if (lost_call.call.empty()) {
         return verdict(cause, summary,
                        hung ? "opening {} took more than {}, so check the disk or network share that it is on, or "
                               "allow more time with --timeout"
                             : "opening {} ended the process ({}), so it or a library that it needs is damaged; "
                               "reinstall {}",
-                       {file, mishap.detail, library.provider});
+                       {file, lost_call.detail, library.provider});
     }
     return verdict(cause, summary,
                    hung ? "{} in {} took more than {}, so look for Xid errors in the system log (dmesg, Event Viewer) "
@@ -194,7 +195,7 @@ Diagnosis judge_mishap(const Descriptor& library, const Mishap& mishap) {
                           "allow more time with --timeout if there are many GPUs"
                         : "{} in {} ended the process ({}), so reinstall {}, remove any copy left from another "
                           "release, and reboot",
-                   {mishap.call, file, mishap.detail, library.provider});
+                   {lost_call.call, file, lost_call.detail, library.provider});
 }
 
 } // namespace cushim::detail

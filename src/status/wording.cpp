@@ -39,7 +39,7 @@ const char* name(Cause cause) noexcept {
 
 namespace detail {
 
-std::string fill(std::string_view pattern, Values values) {
+std::string substitute(std::string_view pattern, Values values) {
     std::string text;
     for (const std::string_view value : values) {
         const std::size_t gap = pattern.find("{}");
@@ -53,11 +53,12 @@ std::string fill(std::string_view pattern, Values values) {
 }
 
 Diagnosis verdict(Cause cause, std::string_view summary, std::string_view remedy, Values values) {
-    return {cause, std::string{summary}, fill(remedy, values)};
+    return {cause, std::string{summary}, substitute(remedy, values)};
 }
 
 std::string sentence(const Diagnosis& diagnosis) {
-    std::string text = fill("{}{}{}.", {diagnosis.summary, diagnosis.remedy.empty() ? "" : ": ", diagnosis.remedy});
+    std::string text =
+        substitute("{}{}{}.", {diagnosis.summary, diagnosis.remedy.empty() ? "" : ": ", diagnosis.remedy});
     // A name such as cuBLAS keeps its spelling.
     const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
     if (end > 0 && text[end] == ' ') {
@@ -67,7 +68,7 @@ std::string sentence(const Diagnosis& diagnosis) {
 }
 
 std::string cuda_version_text(int version) {
-    return fill("{}.{}", {std::to_string(version / 1000), std::to_string(version % 1000 / 10)});
+    return substitute("{}.{}", {std::to_string(version / 1000), std::to_string(version % 1000 / 10)});
 }
 
 const platform::Card* card_held_by(const platform::Machine& machine, std::string_view driver) {
@@ -110,16 +111,17 @@ std::string rival_driver_remedy(const platform::Machine& machine) {
     const std::string_view where = machine.container ? " on the host" : "";
     for (const char* driver : {"nouveau", "NovaCore", "nova-core"}) {
         if (const platform::Card* card = card_held_by(machine, driver)) {
-            return fill("the NVIDIA card at {} is driven by {}, which has no CUDA, so install NVIDIA's driver{}, "
-                        "blacklist the other, rebuild the initramfs and reboot",
-                        {card->address, driver, where});
+            return substitute("the NVIDIA card at {} is driven by {}, which has no CUDA, so install NVIDIA's driver{}, "
+                              "blacklist the other, rebuild the initramfs and reboot",
+                              {card->address, driver, where});
         }
     }
     for (const char* driver : {"vfio-pci", "pci-stub"}) {
         if (const platform::Card* card = card_held_by(machine, driver)) {
-            return fill("the NVIDIA card at {} is reserved for virtual machines by {}, so run inside one, or bind the "
-                        "card to NVIDIA's driver{}",
-                        {card->address, driver, where});
+            return substitute(
+                "the NVIDIA card at {} is reserved for virtual machines by {}, so run inside one, or bind the "
+                "card to NVIDIA's driver{}",
+                {card->address, driver, where});
         }
     }
     return {};

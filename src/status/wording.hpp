@@ -14,7 +14,7 @@ namespace cushim::detail {
 using Values = std::initializer_list<std::string_view>;
 
 /// The pattern with each {} replaced by the next value, made printable. No template, so that many texts stay small.
-std::string fill(std::string_view pattern, Values values);
+std::string substitute(std::string_view pattern, Values values);
 
 /// A diagnosis whose remedy is filled in.
 Diagnosis verdict(Cause cause, std::string_view summary, std::string_view remedy, Values values = {});

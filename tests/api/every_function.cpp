@@ -126,7 +126,7 @@ void check_missing(PathFor path_for, Fate fate) {
 }
 
 std::optional<std::string> real_stub(LibraryId library) {
-    for (const detail::LibraryFile& file : detail::describe(library).files) {
+    for (const detail::LibraryFile& file : detail::descriptor_of(library).files) {
         if (auto path = part(std::string{"stub/"} + file.name)) {
             return path;
         }
@@ -167,7 +167,7 @@ TEST_CASE("alone: no library" * doctest::skip()) {
 
 TEST_CASE("alone: stub" * doctest::skip()) {
     const auto stub_of = [](LibraryId id) {
-        const detail::Descriptor& library = detail::describe(id);
+        const detail::Descriptor& library = detail::descriptor_of(id);
         const bool has_stub = !library.stub_text.empty() || library.stub_result != 0;
         return has_stub ? std::optional{module_path("stub")} : std::nullopt;
     };

@@ -263,7 +263,7 @@ TEST_CASE_FIXTURE(Processes, "a result is made and kept under a cap on memory") 
 TEST_CASE_FIXTURE(Processes, "a writer that is stuck holds up no hit, and no miss for long") {
     NEED_NVRTC();
     CHECK(build(answering("1")) == "miss 1");
-    platform::OpenFile ledger{cache + "/cushim.usage", platform::OpenFile::Mode::update_private};
+    platform::File ledger{cache + "/cushim.usage", platform::File::Private::update};
     REQUIRE(ledger.try_lock());
     const std::string in_progress = folder.write("cache/cushim.incoming", "half");
     CHECK(build(answering("1")) == "hit 1");

@@ -1,7 +1,7 @@
 // What must hold of the header readers whatever they are given; for the property tests and the fuzzer.
 #pragma once
 
-#include "loader/image.hpp"
+#include "loader/shared_object.hpp"
 #include "platform/loader_cache.hpp"
 
 #include <algorithm>

@@ -18,8 +18,9 @@ TEST_CASE("text is the same however it was saved") {
 }
 
 TEST_CASE("text that would be cut short is refused") {
-    CHECK(clean_text("a\nb\0c"sv).problem == "has a NUL byte on line 2");
-    CHECK(clean_text("i\0n\0t\0 \0x\0"sv).problem.starts_with("looks like UTF-16"));
-    CHECK(clean_text("\xFF\xFE\n\0\x3D\xD8x\0"sv).problem == "is UTF-16 with a broken character on line 2");
-    CHECK(clean_text("\xFF\xFEx\0y"sv).problem == "is UTF-16 with a broken character on line 1");
+    CHECK(clean_text("a\nb\0c"sv).problem == "has a NUL byte on line 2: save it as UTF-8");
+    CHECK(clean_text("i\0n\0t\0 \0x\0"sv).problem == "has a NUL byte on line 1: save it as UTF-8");
+    CHECK(clean_text("\xFF\xFE\n\0\x3D\xD8x\0"sv).problem == "is broken UTF-16");
+    CHECK(clean_text("\xFF\xFEx\0y"sv).problem == "is broken UTF-16");
+    CHECK(clean_text("\xFF\xFE\0\0\0\0\x11\0"sv).problem == "is broken UTF-32");
 }

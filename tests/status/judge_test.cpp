@@ -13,7 +13,7 @@ namespace {
 
 using namespace cushim;
 using detail::Facts;
-using detail::Mishap;
+using detail::LostCall;
 using platform::System;
 using Access = platform::DeviceNode::Access;
 using Role = platform::DeviceNode::Role;
@@ -298,11 +298,11 @@ TEST_CASE("802, 304, 2, 3 and the results of MPS each have a remedy") {
 
 TEST_CASE("a hang or a crash names the call and the file") {
     Facts facts = machine();
-    facts.mishap = {Mishap::Kind::hung, "cuInit", "/x/libcuda.so.1", "30 s"};
+    facts.lost_call = {LostCall::Kind::hung, "cuInit", "/x/libcuda.so.1", "30 s"};
     expect(facts, "driver-hung", {"cuInit", "/x/libcuda.so.1", "30 s", "--timeout"});
-    facts.mishap = {Mishap::Kind::crashed, "cuInit", "/x/libcuda.so.1", "SIGSEGV"};
+    facts.lost_call = {LostCall::Kind::crashed, "cuInit", "/x/libcuda.so.1", "SIGSEGV"};
     expect(facts, "driver-crashed", {"cuInit", "SIGSEGV", "reinstall"});
-    facts.mishap->call.clear();
+    facts.lost_call->call.clear();
     expect(without_library(facts), "driver-crashed", {"opening /x/libcuda.so.1", "damaged"});
 }
 
@@ -315,7 +315,7 @@ TEST_CASE("what the machine says is quoted, never obeyed") {
 }
 
 TEST_CASE("a missing library says its names, where it was sought and what to install") {
-    const detail::Descriptor& nvrtc = detail::describe(LibraryId::nvrtc);
+    const detail::Descriptor& nvrtc = detail::descriptor_of(LibraryId::nvrtc);
     const LibraryReport missing{
         .library = LibraryId::nvrtc,
         .candidates = {{"/a/x", "LD_LIBRARY_PATH"}, {"/b/x", "LD_LIBRARY_PATH"}, {"/c/x", "CUDA_HOME"}}};

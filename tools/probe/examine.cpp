@@ -3,6 +3,7 @@
 #include "child.hpp"
 #include "messages.hpp"
 
+#include "platform/std_path.hpp"
 #include "status/judge.hpp"
 #include "status/wording.hpp"
 
@@ -13,13 +14,13 @@
 namespace cushim::probe {
 namespace {
 
-using detail::Mishap;
+using detail::LostCall;
 
 struct Inspection {
     LibraryReport report{};
     detail::DriverFacts driver{};
     std::vector<DeviceRow> devices{};
-    std::optional<Mishap> mishap{};
+    std::optional<LostCall> lost_call{};
 };
 
 void note(Inspection& seen, const Message& message) {
@@ -56,22 +57,21 @@ void note(Inspection& seen, const Message& message) {
 
 Inspection inspect(LibraryId library, bool without_driver, const Options& options) {
     Inspection seen{.report = {.library = library}};
-    seen.mishap = supervise(inspection_task(library, without_driver), options,
-                            [&](const Message& message) { note(seen, message); });
+    seen.lost_call = supervise(inspection_task(library, without_driver), options,
+                               [&](const Message& message) { note(seen, message); });
     return seen;
 }
 
 LibraryRow row_of(const Inspection& seen, const platform::Machine& machine) {
-    const detail::Descriptor& library = detail::describe(seen.report.library);
-    return {seen.report, seen.mishap && !seen.report.loaded ? detail::judge_mishap(library, *seen.mishap)
-                                                            : detail::judge_library(library, seen.report, machine)};
+    const detail::Descriptor& library = detail::descriptor_of(seen.report.library);
+    return {seen.report, seen.lost_call && !seen.report.loaded ? detail::judge_lost_call(library, *seen.lost_call)
+                                                               : detail::judge_library(library, seen.report, machine)};
 }
 
 CacheRow cache_row() {
 #if CUSHIM_HAS_NVRTC
     const CompileCacheInfo info = compile_cache_info();
-    const std::u8string path = info.directory.u8string();
-    return {{path.begin(), path.end()}, info.enabled, info.note, info.entries, info.bytes, info.max_bytes};
+    return {platform::as_text(info.directory), info.enabled, info.note, info.entries, info.bytes, info.max_bytes};
 #else
     return {.note = "this build has no compiler"};
 #endif
@@ -91,10 +91,10 @@ std::string_view self_test_advice(const DeviceRow& device, const Step& step) {
            "Viewer)";
 }
 
-Diagnosis judge_step(const DeviceRow& device, const Step& step, const std::optional<Mishap>& mishap) {
+Diagnosis judge_step(const DeviceRow& device, const Step& step, const std::optional<LostCall>& lost_call) {
     Cause cause = Cause::self_test_failed;
-    if (mishap) {
-        cause = mishap->kind == Mishap::Kind::hung ? Cause::driver_hung : Cause::driver_crashed;
+    if (lost_call) {
+        cause = lost_call->kind == LostCall::Kind::hung ? Cause::driver_hung : Cause::driver_crashed;
     }
     return detail::verdict(cause, detail::concat("device ", device.index, " failed the self-test"),
                            "the step \"{}\" failed ({}); {}", {step.name, step.detail, self_test_advice(device, step)});
@@ -107,13 +107,13 @@ Findings examine(const Options& options) {
     Inspection driver = inspect(LibraryId::cuda, false, options);
     findings.facts = detail::gather(driver.report, options.root);
     findings.facts.driver = driver.driver;
-    findings.facts.mishap = driver.mishap;
+    findings.facts.lost_call = driver.lost_call;
     findings.facts.may_have_forked = false;
     findings.diagnosis = detail::judge(findings.facts);
     findings.devices = std::move(driver.devices);
     findings.libraries.push_back(row_of(driver, findings.facts.machine));
 
-    const bool driver_opens = driver.report.loaded || !driver.mishap;
+    const bool driver_opens = driver.report.loaded || !driver.lost_call;
     for (const detail::Descriptor& library : detail::descriptors()) {
         if (library.id != LibraryId::cuda) {
             findings.libraries.push_back(row_of(inspect(library.id, !driver_opens, options), findings.facts.machine));
@@ -139,21 +139,23 @@ void run_self_test(Findings& findings, const Options& options, const StepWatcher
             findings.steps.push_back(step);
             watch(step, true);
         };
-        const auto mishap = supervise(self_test_task(device.index, with_nvrtc), options, [&](const Message& message) {
-            if (message.topic == Topic::step_begins) {
-                begin(message.text(0));
-            } else if (message.topic == Topic::step_ends) {
-                end(message.number(0) != 0, message.text(1), message.number<std::int64_t>(2));
-            }
-        });
-        if (mishap) {
+        const auto lost_call =
+            supervise(self_test_task(device.index, with_nvrtc), options, [&](const Message& message) {
+                if (message.topic == Topic::step_begins) {
+                    begin(message.text(0));
+                } else if (message.topic == Topic::step_ends) {
+                    end(message.number(0) != 0, message.text(1), message.number<std::int64_t>(2));
+                }
+            });
+        if (lost_call) {
             if (!under_way) {
                 begin("go on");
             }
-            end(false, (mishap->kind == Mishap::Kind::hung ? "no answer within " : "ended by ") + mishap->detail, 0);
+            end(false,
+                (lost_call->kind == LostCall::Kind::hung ? "no answer within " : "ended by ") + lost_call->detail, 0);
         }
         if (!step.passed && findings.usable()) {
-            findings.diagnosis = judge_step(device, step, mishap);
+            findings.diagnosis = judge_step(device, step, lost_call);
         }
     }
 }

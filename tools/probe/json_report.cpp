@@ -11,18 +11,6 @@
 namespace cushim::probe {
 namespace {
 
-/// Removes the first character from the text.
-char32_t take_character(std::string_view& text) {
-    const auto first = static_cast<unsigned char>(text.front());
-    const std::size_t length = first < 0x80 ? 1 : detail::utf8_sequence_length(text);
-    char32_t code = length == 0 ? 0xFFFD : first & (length == 1 ? 0x7FU : 0x7FU >> length);
-    for (std::size_t i = 1; i < length; ++i) {
-        code = code << 6U | (static_cast<unsigned char>(text[i]) & 0x3FU);
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-    return code;
-}
-
 std::string escape(char32_t unit) {
     std::array<char, 16> text{};
     (void)std::snprintf(text.data(), text.size(), "\\u%04x", static_cast<unsigned>(unit));
@@ -32,7 +20,8 @@ std::string escape(char32_t unit) {
 std::string quote(std::string_view text) {
     std::string json = "\"";
     while (!text.empty()) {
-        const char32_t code = take_character(text);
+        const auto [code, length, valid] = detail::first_character(text);
+        text.remove_prefix(length);
         if (code == '"' || code == '\\') {
             json += {'\\', static_cast<char>(code)};
         } else if (code >= 0x20 && code < 0x7F) {

@@ -141,7 +141,7 @@ private:
 };
 
 /// Without the place in the probe's source, which means nothing to its user.
-std::string describe(const Error& error) {
+std::string to_text(const Error& error) {
     return concat(error.call(), " gave ", error.name(), error.reason().empty() ? "" : ": ", error.reason());
 }
 
@@ -168,7 +168,7 @@ void test_kernel(int device, bool with_nvrtc) {
             detail = (test.*step)();
             passed = true;
         } catch (const Error& error) {
-            detail = describe(error);
+            detail = to_text(error);
         } catch (const std::exception& error) {
             detail = error.what();
         }

@@ -42,34 +42,34 @@ void send(const Message& message) {
     platform::Worker::send(bytes);
 }
 
-std::optional<detail::Mishap> supervise(const std::string& task, const Options& options,
-                                        const std::function<void(const Message&)>& on_message) {
+std::optional<detail::LostCall> supervise(const std::string& task, const Options& options,
+                                          const std::function<void(const Message&)>& on_message) {
     using Clock = std::chrono::steady_clock;
     platform::Worker worker{task};
     const auto start = Clock::now();
-    detail::Mishap mishap;
+    detail::LostCall lost_call;
     std::string bytes;
     for (;;) {
         // Time is up only if the child has nothing more to say: the probe itself may have been stopped or blocked.
         const bool late = Clock::now() - start >= options.timeout;
         const std::size_t before = bytes.size();
         if (!worker.receive(bytes, std::chrono::milliseconds{late ? 0 : 20})) {
-            mishap.kind = detail::Mishap::Kind::crashed;
-            mishap.detail = worker.ending();
-            return mishap;
+            lost_call.kind = detail::LostCall::Kind::crashed;
+            lost_call.detail = worker.ending();
+            return lost_call;
         }
         if (late && bytes.size() == before) {
-            mishap.kind = detail::Mishap::Kind::hung;
-            mishap.detail = seconds_text(options.timeout);
-            return mishap;
+            lost_call.kind = detail::LostCall::Kind::hung;
+            lost_call.detail = seconds_text(options.timeout);
+            return lost_call;
         }
         while (const auto message = take_message(bytes)) {
             if (message->topic == Topic::done) {
                 return std::nullopt;
             }
             if (message->topic == Topic::entering) {
-                mishap.call = message->text(0);
-                mishap.path = message->text(1);
+                lost_call.call = message->text(0);
+                lost_call.path = message->text(1);
             }
             on_message(*message);
         }

@@ -52,7 +52,7 @@ void send(Topic topic, const Fields&... fields) {
 }
 
 /// Runs the task in a child process and hands on its messages as they come. Says so if the child hung or crashed.
-std::optional<detail::Mishap> supervise(const std::string& task, const Options& options,
-                                        const std::function<void(const Message&)>& on_message);
+std::optional<detail::LostCall> supervise(const std::string& task, const Options& options,
+                                          const std::function<void(const Message&)>& on_message);
 
 } // namespace cushim::probe

@@ -31,7 +31,7 @@ struct Argument {
 }
 
 /// Specialised for each class that a kernel receives as a 64-bit handle, with a `static constexpr ArgumentKind kind`
-/// and a `static Argument describe(const T&)`.
+/// and a `static Argument as_argument(const T&)`.
 template <class T>
 struct HandleTraits {};
 
@@ -72,13 +72,13 @@ template <class T>
 }
 
 template <LeasableArgument T>
-[[nodiscard]] Argument describe(const T& argument) {
+[[nodiscard]] Argument as_argument(const T& argument) {
     if constexpr (LinearArgument<T>) {
         return handle_argument(type_of<T>(), Access::span(argument).owner, argument.get(), "Buffer");
     } else if constexpr (PitchedArgument<T>) {
         return handle_argument(type_of<T>(), Access::block(argument).span.owner, argument.get(), "PitchedBuffer");
     } else if constexpr (HandleArgument<T>) {
-        return HandleTraits<T>::describe(argument);
+        return HandleTraits<T>::as_argument(argument);
     } else if constexpr (std::is_null_pointer_v<T>) {
         return {type_of<T>()};
     } else {
@@ -96,11 +96,11 @@ public:
     PointerArgument(T* pointer) noexcept
         : argument_{type_of<T*>(), nullptr, reinterpret_cast<std::uintptr_t>(pointer)} {}
     template <PointsAs<T> U>
-    PointerArgument(const BufferView<U>& view) : argument_{describe(view)} {
+    PointerArgument(const BufferView<U>& view) : argument_{as_argument(view)} {
         argument_.type = type_of<T*>();
     }
     template <PointsAs<T> U>
-    PointerArgument(const PitchedView<U>& view) : argument_{describe(view)} {
+    PointerArgument(const PitchedView<U>& view) : argument_{as_argument(view)} {
         argument_.type = type_of<T*>();
     }
 
@@ -143,7 +143,7 @@ public:
     [[nodiscard]] bool fits() const noexcept { return refused_.size == 0; }
     [[nodiscard]] const T& value() const noexcept { return value_; }
     [[nodiscard]] Argument get() const noexcept {
-        return fits() ? describe(value_) : Argument{refused_, nullptr, refused_bits_, nullptr, scalar_type_of<T>()};
+        return fits() ? as_argument(value_) : Argument{refused_, nullptr, refused_bits_, nullptr, scalar_type_of<T>()};
     }
 
 private:
@@ -169,7 +169,7 @@ struct Parameter {
     static_assert(ValueArgument<T> || HandleArgument<T>,
                   "a kernel's parameter is a number, a plain struct, a pointer, a texture or a surface");
     using Type = const T&;
-    static Argument get(const T& value) { return describe(value); }
+    static Argument get(const T& value) { return as_argument(value); }
     static bool fits(const T& /*value*/) noexcept { return true; }
     static void* address(const T& value) noexcept { return const_cast<T*>(std::addressof(value)); }
     static void list_pointer(const T& /*value*/, const Argument**& /*next*/) noexcept {}

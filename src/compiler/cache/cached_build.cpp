@@ -3,12 +3,12 @@
 #include <cushim/compile.hpp>
 
 #include "compiler/cache/store.hpp"
-#include "compiler/paths.hpp"
 #include "loader/locate.hpp"
 #include "loader/log.hpp"
 #include "platform/environment.hpp"
 #include "platform/files.hpp"
 #include "platform/isolation.hpp"
+#include "platform/std_path.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -45,7 +45,7 @@ Digest key_of(const BuildJob& job, const std::string& library) {
     // Its ends have the size and place of every section, and mostly a build ID. Times and inodes would change
     // whenever the same file is unpacked again.
     constexpr std::uint64_t page = 4096;
-    const platform::InputFile file{library};
+    const platform::File file{library};
     key.number(file.size());
     for (const std::uint64_t offset : {std::uint64_t{0}, file.size() > page ? file.size() - page : 0}) {
         std::string bytes(page, '\0');
@@ -56,7 +56,7 @@ Digest key_of(const BuildJob& job, const std::string& library) {
     for (const char* variable : {"NV_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER"}) {
         key.text(platform::environment(variable).value_or(""));
     }
-    job.describe(key, library);
+    job.write_key(key, library);
     return digest(key.bytes());
 }
 
@@ -70,7 +70,7 @@ struct Tool {
         static constinit std::atomic<std::uint64_t> confirmed{};
         const std::uint64_t identity = stamp.inode ^ static_cast<std::uint64_t>(stamp.changed);
         if (stamp.kind != platform::FileStamp::Kind::file ||
-            (confirmed != identity && !platform::is_running_file(real_path(path)))) {
+            (confirmed != identity && !platform::is_running_file(platform::real_path(path)))) {
             return false;
         }
         confirmed = identity;

@@ -24,7 +24,7 @@ struct BuildJob {
     /// Why the cache must be left alone, or "".
     std::string uncacheable{};
     /// Writes all that decides the result, apart from the tool and the entry's dependencies. Must not open the tool.
-    std::function<void(RecordWriter& key, const std::string& library)> describe{};
+    std::function<void(RecordWriter& key, const std::string& library)> write_key{};
     /// Must throw if the tool did not load, in which case the path is empty.
     std::function<Built(const std::string& library)> build{};
     /// Brings an entry of format 1 up to date, or returns false. Without this, such an entry is a miss.

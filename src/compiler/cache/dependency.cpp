@@ -23,8 +23,7 @@ bool same_contents(const Dependency& dependency) {
     if (!dependency.contents) {
         return false;
     }
-    const auto bytes =
-        platform::OpenFile{dependency.path, platform::OpenFile::Mode::read}.read_all(dependency.stamp.size);
+    const auto bytes = platform::File{dependency.path}.read_all(dependency.stamp.size);
     return bytes && digest(*bytes) == *dependency.contents;
 }
 

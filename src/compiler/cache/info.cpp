@@ -1,7 +1,7 @@
 #include <cushim/compile.hpp>
 
 #include "compiler/cache/store.hpp"
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 
 namespace cushim {
 
@@ -9,11 +9,11 @@ CompileCacheInfo compile_cache_info() {
     const detail::CacheSettings settings = detail::cache_settings();
     const detail::CacheStore store{settings};
     const std::string obstacle = store.obstacle();
-    CompileCacheInfo info{.directory = detail::as_path(settings.folder),
+    CompileCacheInfo info{.directory = platform::as_path(settings.folder),
                           .enabled = obstacle.empty(),
                           .note = obstacle.empty() ? settings.note : obstacle,
                           .max_bytes = settings.max_bytes};
-    for (const detail::CacheStore::File& file : store.list()) {
+    for (const detail::CacheStore::StoredFile& file : store.list()) {
         ++info.entries;
         info.bytes += file.size;
     }

@@ -1,8 +1,8 @@
 #include "compiler/cache/settings.hpp"
 
 #include "base/text.hpp"
-#include "compiler/paths.hpp"
 #include "platform/environment.hpp"
+#include "platform/std_path.hpp"
 #include "platform/storage.hpp"
 
 #include <algorithm>
@@ -40,7 +40,7 @@ std::string cache_folder() {
     std::string folder = setting("CUSHIM_CACHE_DIR");
     if (folder.empty()) {
         const auto parent = platform::user_cache_folder();
-        return parent ? absolute_path(as_path(*parent) / "cushim") : "";
+        return parent ? platform::absolute_path(platform::as_path(*parent) / "cushim") : "";
     }
     // Service files and container definitions pass "~" on unexpanded.
     if (folder.starts_with("~/")) {
@@ -50,7 +50,7 @@ std::string cache_folder() {
         }
         folder.replace(0, 1, home);
     }
-    return absolute_path(as_path(folder));
+    return platform::absolute_path(platform::as_path(folder));
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 #include "compiler/cache/store.hpp"
 
 #include "compiler/cache/record.hpp"
-#include "compiler/paths.hpp"
 #include "platform/files.hpp"
+#include "platform/std_path.hpp"
 #include "platform/storage.hpp"
 
 #include <algorithm>
@@ -13,7 +13,6 @@ namespace cushim::detail {
 namespace {
 
 namespace fs = std::filesystem;
-using platform::OpenFile;
 using Kind = platform::FileStamp::Kind;
 
 constexpr std::string_view entry_suffix = ".cushim";
@@ -35,11 +34,11 @@ bool is_entry_name(std::string_view name) {
 
 bool remove_file(const std::string& path) {
     std::error_code error;
-    return fs::remove(as_path(path), error);
+    return fs::remove(platform::as_path(path), error);
 }
 
 /// Gives up on a holder that is stopped or stuck, since a result is worth more than its entry.
-bool wait_for_lock(OpenFile& file) {
+bool wait_for_lock(platform::File& file) {
     using namespace std::chrono_literals;
     const auto deadline = std::chrono::steady_clock::now() + 2s;
     while (!file.try_lock()) {
@@ -52,16 +51,17 @@ bool wait_for_lock(OpenFile& file) {
 }
 
 /// The folder is this user's, so a ledger that another user left in it, or anything else in its place, can be replaced.
-OpenFile& open_ledger(std::optional<OpenFile>& ledger, const std::string& path) {
-    if (!ledger.emplace(path, OpenFile::Mode::update_private) && remove_file(path)) {
-        ledger.emplace(path, OpenFile::Mode::update_private);
+platform::File& open_ledger(std::optional<platform::File>& ledger, const std::string& path) {
+    if (!ledger.emplace(path, platform::File::Private::update) && remove_file(path)) {
+        ledger.emplace(path, platform::File::Private::update);
     }
     return *ledger;
 }
 
 bool is_full_folder(const std::string& path) {
     std::error_code error;
-    return fs::is_directory(fs::symlink_status(as_path(path), error)) && !fs::is_empty(as_path(path), error);
+    return fs::is_directory(fs::symlink_status(platform::as_path(path), error)) &&
+           !fs::is_empty(platform::as_path(path), error);
 }
 
 /// The total comes with the folder's own stamp, so it is void once anyone adds or removes a file without updating it.
@@ -71,7 +71,7 @@ std::string ledger_record(std::uint64_t total, const std::string& folder) {
     return out.raw(view(digest(out.bytes()))).bytes();
 }
 
-std::optional<std::uint64_t> recorded_total(OpenFile& ledger, const std::string& folder) {
+std::optional<std::uint64_t> recorded_total(platform::File& ledger, const std::string& folder) {
     const std::string record = ledger.read_all(4096).value_or("");
     const std::uint64_t total = RecordReader{record}.number();
     return record.starts_with(ledger_record(total, folder)) ? std::optional{total} : std::nullopt;
@@ -81,7 +81,7 @@ std::optional<std::uint64_t> recorded_total(OpenFile& ledger, const std::string&
 std::string write_then_rename(const std::string& incoming, const std::string& target, std::string_view bytes) {
     remove_file(incoming);
     std::string problem;
-    if (OpenFile file{incoming, OpenFile::Mode::create_private}; file.write(bytes)) {
+    if (platform::File file{incoming, platform::File::Private::create}; file.write(bytes)) {
         file.touch();
     } else {
         problem = file.error();
@@ -91,7 +91,7 @@ std::string write_then_rename(const std::string& incoming, const std::string& ta
             remove_file(target);
         }
         std::error_code error;
-        fs::rename(as_path(incoming), as_path(target), error);
+        fs::rename(platform::as_path(incoming), platform::as_path(target), error);
         if (!error) {
             return "";
         }
@@ -116,7 +116,7 @@ std::optional<std::string> CacheStore::load(const Digest& key) const {
         return std::nullopt;
     }
     remove_abandoned_file();
-    OpenFile file{path(key), OpenFile::Mode::read_private};
+    platform::File file{path(key), platform::File::Private::read};
     auto bytes = file.read_all(settings_.max_bytes);
     if (bytes) {
         file.touch();
@@ -128,7 +128,7 @@ void CacheStore::remove_abandoned_file() const {
     if (platform::file_stamp(path(incoming_name)).kind == Kind::absent) {
         return;
     }
-    if (OpenFile ledger{path(ledger_name), OpenFile::Mode::update_private}; ledger && ledger.try_lock()) {
+    if (platform::File ledger{path(ledger_name), platform::File::Private::update}; ledger && ledger.try_lock()) {
         remove_file(path(incoming_name));
     }
 }
@@ -139,10 +139,10 @@ std::string CacheStore::obstacle() const {
     }
     std::string existing = settings_.folder;
     while (platform::file_stamp(existing).kind == Kind::absent && existing.find('/') != std::string::npos) {
-        existing = folder_of(existing);
+        existing = std::string{platform::parent_of(existing)};
     }
     if (!platform::is_writable_folder(existing + '/')) {
-        return (existing.empty() ? "/" : existing) + " is not a folder that this user can write in";
+        return existing + " is not a folder that this user can write in";
     }
     if (existing == settings_.folder && !platform::is_private_folder(existing)) {
         return existing + " belongs to another user, or everyone can write in it";
@@ -153,7 +153,7 @@ std::string CacheStore::obstacle() const {
         }
     }
     std::error_code error;
-    if (const fs::space_info space = fs::space(as_path(existing + '/'), error);
+    if (const fs::space_info space = fs::space(platform::as_path(existing + '/'), error);
         space.capacity > 0 && space.available == 0) {
         return "the disk that holds " + settings_.folder + " is full";
     }
@@ -172,8 +172,8 @@ std::string CacheStore::save(const Digest& key, std::string_view bytes) const {
             return problem.empty() ? "cannot create " + settings_.folder : problem;
         }
     }
-    std::optional<OpenFile> opened;
-    OpenFile& ledger = open_ledger(opened, path(ledger_name));
+    std::optional<platform::File> opened;
+    platform::File& ledger = open_ledger(opened, path(ledger_name));
     if (!ledger) {
         return "cannot open " + path(ledger_name) + ": " + ledger.error();
     }
@@ -197,8 +197,8 @@ std::string CacheStore::save(const Digest& key, std::string_view bytes) const {
 }
 
 void CacheStore::refresh(const Digest& key, std::string_view bytes) const {
-    std::optional<OpenFile> opened;
-    OpenFile& ledger = open_ledger(opened, path(ledger_name));
+    std::optional<platform::File> opened;
+    platform::File& ledger = open_ledger(opened, path(ledger_name));
     if (!ledger || !ledger.try_lock()) {
         return;
     }
@@ -214,10 +214,10 @@ void CacheStore::refresh(const Digest& key, std::string_view bytes) const {
 }
 
 std::uint64_t CacheStore::make_room(std::uint64_t wanted, const std::string& replaced) const {
-    std::vector<File> files = list();
-    std::erase_if(files, [&](const File& file) { return file.path == replaced; });
+    std::vector<StoredFile> files = list();
+    std::erase_if(files, [&](const StoredFile& file) { return file.path == replaced; });
     std::uint64_t total = 0;
-    for (const File& file : files) {
+    for (const StoredFile& file : files) {
         total += footprint(file.size);
     }
     if (total + wanted <= settings_.max_bytes) {
@@ -226,7 +226,8 @@ std::uint64_t CacheStore::make_room(std::uint64_t wanted, const std::string& rep
 
     // Free a sixteenth more than is needed, so that a full cache is not listed on every write.
     const std::uint64_t goal = settings_.max_bytes - settings_.max_bytes / 16;
-    std::sort(files.begin(), files.end(), [](const File& a, const File& b) { return a.last_used < b.last_used; });
+    std::sort(files.begin(), files.end(),
+              [](const StoredFile& a, const StoredFile& b) { return a.last_used < b.last_used; });
     for (auto file = files.begin(); file != files.end() && total + wanted > goal; ++file) {
         if (remove_file(file->path)) {
             total -= footprint(file->size);
@@ -235,12 +236,12 @@ std::uint64_t CacheStore::make_room(std::uint64_t wanted, const std::string& rep
     return total;
 }
 
-std::vector<CacheStore::File> CacheStore::list() const {
-    std::vector<File> files;
+std::vector<CacheStore::StoredFile> CacheStore::list() const {
+    std::vector<StoredFile> files;
     std::error_code error;
-    for (fs::directory_iterator item{as_path(settings_.folder), error}, end; !error && item != end;
+    for (fs::directory_iterator item{platform::as_path(settings_.folder), error}, end; !error && item != end;
          item.increment(error)) {
-        const std::string name = as_text(item->path().filename());
+        const std::string name = platform::as_text(item->path().filename());
         if (std::error_code ignored; !is_entry_name(name) || item->is_symlink(ignored)) {
             continue;
         }
@@ -257,7 +258,7 @@ std::uint64_t CacheStore::clear() const {
     }
     remove_abandoned_file();
     std::uint64_t count = 0;
-    for (const File& file : list()) {
+    for (const StoredFile& file : list()) {
         count += remove_file(file.path) ? 1U : 0U;
     }
     return count;

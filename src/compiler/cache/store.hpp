@@ -16,7 +16,7 @@ namespace cushim::detail {
 /// killed at any time. Readers never wait. Trouble with the disk is never an exception.
 class CacheStore {
 public:
-    struct File {
+    struct StoredFile {
         std::string path{};
         std::uint64_t size{};
         std::int64_t last_used{};
@@ -36,7 +36,7 @@ public:
     /// Why `save` would fail, or "". Changes nothing.
     [[nodiscard]] std::string obstacle() const;
 
-    [[nodiscard]] std::vector<File> list() const;
+    [[nodiscard]] std::vector<StoredFile> list() const;
 
     /// Returns how many entries it deleted.
     [[nodiscard]] std::uint64_t clear() const;

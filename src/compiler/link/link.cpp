@@ -5,7 +5,6 @@
 #include "compiler/cache/cached_build.hpp"
 #include "compiler/default_arch.hpp"
 #include "compiler/link/linker.hpp"
-#include "image/definitions.hpp"
 #include "image/vet.hpp"
 
 #include <algorithm>
@@ -243,7 +242,7 @@ Binary link(std::span<const Binary> inputs, const LinkOptions& options) {
     const std::vector<std::string> given = with_register_limit(given_options(options, arch), named);
     const std::vector<std::string> lto_options = with_float_options(given, named);
 
-    const auto describe = [&](detail::RecordWriter& key, const std::string& /*library*/) {
+    const auto write_key = [&](detail::RecordWriter& key, const std::string& /*library*/) {
         // Raise it with any change that makes a kept result wrong.
         constexpr int revision = 2;
         key.text(concat("link ", revision, ' ', arch.name())).number(options.output).texts(given).texts(lto_options);
@@ -267,7 +266,7 @@ Binary link(std::span<const Binary> inputs, const LinkOptions& options) {
         return detail::Built{{Binary{target.kind, target.arch, std::move(linked.code), details}}};
     };
     return detail::build_cached({LibraryId::nvjitlink, concat("a link of ", inputs.size(), " for ", arch.name()),
-                                 options.cache ? "" : "LinkOptions::cache is false", describe, build});
+                                 options.cache ? "" : "LinkOptions::cache is false", write_key, build});
 }
 
 } // namespace cushim

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "compiler/c_calls.hpp"
+#include "image/declarations.hpp"
 #include "loader/state.hpp"
 #include "loader/version.hpp"
 #include "platform/isolation.hpp"
@@ -26,7 +27,7 @@ using Release = std::pair<int, int>;
 Release linker_release() {
     // Through the loader, since the headers may be older than the function.
     void* library = handle_of(LibraryId::nvjitlink);
-    const auto loaded = library != nullptr ? ask_version(describe(LibraryId::nvjitlink), library) : Version{};
+    const auto loaded = library != nullptr ? ask_version(descriptor_of(LibraryId::nvjitlink), library) : Version{};
     return std::max<Release>({loaded.major, loaded.minor}, {12, 2});
 }
 
@@ -36,13 +37,12 @@ struct CubinTarget {
         const auto byte = [&](std::size_t offset) { return int{static_cast<unsigned char>(elf[offset])}; };
         constexpr int relocatable_type = 1;
         relocatable = byte(16) == relocatable_type;
-        // Version 8 of the ABI moved the architecture within e_flags, and the release from e_version to a note.
+        arch = cubin_arch(elf);
+        // Version 8 of the ABI moved the release from e_version to a note.
         if (byte(8) < 8) {
-            arch = byte(48);
             release = {byte(20) / 10, byte(20) % 10};
             return;
         }
-        arch = byte(49);
         constexpr std::string_view words = "Cuda compilation tools, release ";
         if (const std::size_t at = elf.rfind(words); at != std::string_view::npos) {
             const char* end = elf.data() + elf.size();

@@ -6,14 +6,14 @@
 #include "compiler/nvrtc/program.hpp"
 #include "compiler/nvrtc/request.hpp"
 #include "compiler/nvrtc/source_file.hpp"
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 
 namespace cushim {
 namespace {
 
 Binary compile_request(const detail::Request& request) {
-    const auto describe = [&](detail::RecordWriter& key, const std::string& library) {
-        detail::describe(key, request);
+    const auto write_key = [&](detail::RecordWriter& key, const std::string& library) {
+        detail::write_key(key, request);
         key.texts(detail::installed_include_dirs(library));
     };
     const auto build = [&](const std::string& library) {
@@ -23,7 +23,7 @@ Binary compile_request(const detail::Request& request) {
         return detail::upgrade_entry(entry, request, detail::installed_include_dirs(library));
     };
     return detail::build_cached({LibraryId::nvrtc, request.name + " for " + request.arch.name(), request.uncacheable,
-                                 describe, build, upgrade});
+                                 write_key, build, upgrade});
 }
 
 } // namespace
@@ -33,10 +33,10 @@ Binary compile(std::string_view source, const CompileOptions& options) {
 }
 
 Binary compile_file(const std::filesystem::path& path, const CompileOptions& options) {
-    if (path.empty() || detail::as_text(path).find('\0') != std::string::npos) {
+    if (path.empty() || platform::as_text(path).find('\0') != std::string::npos) {
         detail::reject_input("the source file's path is empty or has a NUL byte");
     }
-    const std::string name = detail::absolute_path(path);
+    const std::string name = platform::absolute_path(path);
     const detail::CleanText source = detail::read_source_file(name);
     if (!source.problem.empty()) {
         detail::reject_input("cannot read " + name + ": it " + source.problem);
@@ -47,7 +47,7 @@ Binary compile_file(const std::filesystem::path& path, const CompileOptions& opt
 CompilerInfo compiler_info() {
     CompilerInfo info = detail::query_nvrtc();
     for (const std::string& folder : detail::installed_include_dirs(detail::loaded_path(LibraryId::nvrtc))) {
-        info.include_dirs.push_back(detail::as_path(folder));
+        info.include_dirs.push_back(platform::as_path(folder));
     }
     return info;
 }

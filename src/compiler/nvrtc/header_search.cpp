@@ -4,9 +4,9 @@
 #include "compiler/nvrtc/installed_headers.hpp"
 #include "compiler/nvrtc/source_file.hpp"
 #include "compiler/nvrtc/tokens.hpp"
-#include "compiler/paths.hpp"
 #include "platform/encoding.hpp"
 #include "platform/isolation.hpp"
+#include "platform/std_path.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,12 @@ namespace {
 using Kind = platform::FileStamp::Kind;
 
 std::string tidy(const std::string& path) {
-    return as_text(as_path(path).lexically_normal());
+    return platform::with_slashes(platform::as_text(platform::as_path(path).lexically_normal()));
+}
+
+/// The folder that a file is in, with links followed.
+std::string real_folder(std::string_view file) {
+    return platform::real_path(std::string{platform::parent_of(file)});
 }
 
 std::string_view unquoted(std::string_view name) {
@@ -179,7 +184,7 @@ void HeaderSearch::check_listed_files(const Listing& listing) {
 }
 
 std::string HeaderSearch::known_path(const std::string& spelling) const {
-    std::string listed = as_text(as_path(spelling));
+    std::string listed = platform::with_slashes(std::string{spelling});
     const auto place = places_.find(listed);
     if (by_path_.contains(listed) || (place != places_.end() && place->second.text != nullptr)) {
         return listed;
@@ -191,7 +196,7 @@ std::string HeaderSearch::known_path(const std::string& spelling) const {
     const platform::FileStamp stamp = platform::file_stamp(listed);
     const auto same = std::find_if(places_.begin(), places_.end(), [&](const auto& other) {
         return other.second.text != nullptr && other.second.dependency.stamp == stamp &&
-               real_path(folder_of(other.first)) == real_path(folder_of(absolute_path(as_path(listed))));
+               real_folder(other.first) == real_folder(platform::absolute_path(platform::as_path(listed)));
     });
     return same == places_.end() ? "" : same->first;
 }
@@ -220,15 +225,16 @@ const HeaderSearch::Text* HeaderSearch::look_up(const HeaderUse& use) {
             consider(folder, name + std::string{implicit_suffix});
         }
     };
-    if (as_path(name).has_root_directory()) {
+    if (platform::as_path(name).has_root_directory()) {
         consider("", name);
     } else {
         const auto includer = by_path_.find(use.from);
         if (use.name.starts_with('"') && use.from.starts_with(memory_folder) && includer != by_path_.end()) {
-            found = in_memory(tidy(as_text(as_path(includer->second->name).parent_path() / as_path(name))));
+            found = in_memory(tidy(
+                platform::as_text(platform::as_path(includer->second->name).parent_path() / platform::as_path(name))));
         } else if (use.name.starts_with('"') && (searches_beside_ || use.from.ends_with('/'))) {
             // A pre-include comes from the current folder, which --no-source-include does not hide.
-            search(folder_of(use.from));
+            search(std::string{platform::parent_of(use.from)});
         }
         std::for_each(folders_.begin(), folders_.end(), search);
     }
@@ -247,7 +253,8 @@ const HeaderSearch::Text* HeaderSearch::look_up(const HeaderUse& use) {
 }
 
 const HeaderSearch::Text* HeaderSearch::on_disk(const std::string& folder, const std::string& name) {
-    const std::string path = as_path(name).has_root_directory() ? name : folder + '/' + name;
+    const std::string path =
+        platform::as_path(name).has_root_directory() ? name : (folder == "/" ? folder : folder + '/') + name;
     // One missing folder stands for everything under it, which keeps the list short and so a hit fast.
     if (!folder.empty() && name.find("..") == std::string::npos && !places_.contains(path)) {
         for (std::size_t slash = folder.size(); slash != std::string::npos; slash = path.find('/', slash + 1)) {
@@ -286,8 +293,7 @@ const HeaderSearch::Text* HeaderSearch::read(Dependency& file) {
     }
 
     // A header that reaches itself through ".." or a link has endless paths.
-    const std::string folder = folder_of(file.path);
-    const Text*& known = by_real_path_[real_path(folder) + file.path.substr(folder.size())];
+    const Text*& known = by_real_path_[platform::join(real_folder(file.path), platform::file_name_of(file.path))];
     if (known != nullptr) {
         return known;
     }
@@ -299,7 +305,7 @@ const HeaderSearch::Text* HeaderSearch::read(Dependency& file) {
     if (!clean.problem.empty()) {
         // It may be in a branch that is not taken.
         const std::string error =
-            concat("#error ", escaped(file.path.substr(folder.size() + 1)), ' ', clean.problem, '\n');
+            concat("#error ", escaped(platform::file_name_of(file.path)), ' ', clean.problem, '\n');
         return known = &add_text({file.path, file.path, error, true});
     }
     const bool is_held = !nvrtc_reads_alike(bytes.text, clean.text);

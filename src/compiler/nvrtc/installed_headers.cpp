@@ -1,6 +1,6 @@
 #include "compiler/nvrtc/installed_headers.hpp"
 
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 #include "platform/storage.hpp"
 
 #include <algorithm>
@@ -35,9 +35,9 @@ bool holds(const std::string& folder, const Package& package) {
 }
 
 std::vector<std::string> layout_folders(const std::string& library) {
-    const std::string folder = folder_of(library);
-    const std::string prefix = folder_of(folder);
-    const std::string above = folder_of(prefix);
+    const std::string folder{platform::parent_of(library)};
+    const std::string prefix{platform::parent_of(folder)};
+    const std::string above{platform::parent_of(prefix)};
     if (prefix.ends_with("/cuda_nvrtc")) {
         return {above + "/cuda_runtime/include", above + "/cuda_cccl/include", above + "/cuda_nvcc/include"};
     }
@@ -51,10 +51,10 @@ std::vector<std::string> layout_folders(const std::string& library) {
 
 std::vector<std::string> installed_include_dirs(const std::string& library) {
     // Conda's lib/ holds links into the real tree. Other package managers link each part of one tree to its own store.
-    const std::string given = absolute_path(as_path(library).lexically_normal());
+    const std::string given = platform::absolute_path(platform::as_path(library).lexically_normal());
     std::vector<std::string> best;
     std::size_t most = 0;
-    for (const std::string& path : {real_path(library), given}) {
+    for (const std::string& path : {platform::with_slashes(platform::real_path(library)), given}) {
         std::vector<std::string> found;
         std::array<bool, packages.size()> have{};
         for (const std::string& folder : layout_folders(path)) {

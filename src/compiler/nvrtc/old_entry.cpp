@@ -6,8 +6,8 @@
 #include "compiler/nvrtc/installed_headers.hpp"
 #include "compiler/nvrtc/source_file.hpp"
 #include "compiler/nvrtc/tokens.hpp"
-#include "compiler/paths.hpp"
 #include "image/vet.hpp"
+#include "platform/std_path.hpp"
 
 #include <algorithm>
 
@@ -40,8 +40,8 @@ bool quotes_an_include(std::string_view text) {
 
 bool is_doubtful(const Dependency& file) {
     // A second path to a file had no digest, and the file's includes were not followed from there.
-    if (lacks_suffix(file.path) ||
-        (!file.contents && real_path(file.path) != as_text(as_path(file.path).lexically_normal()))) {
+    if (lacks_suffix(file.path) || (!file.contents && platform::as_path(platform::real_path(file.path)) !=
+                                                          platform::as_path(file.path).lexically_normal())) {
         return true;
     }
     const CleanText bytes = read_source_file(file.path);

@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "compiler/default_arch.hpp"
 #include "compiler/nvrtc/tokens.hpp"
-#include "compiler/paths.hpp"
 #include "platform/encoding.hpp"
 #include "platform/environment.hpp"
+#include "platform/std_path.hpp"
 
 #include <algorithm>
 #include <span>
@@ -118,10 +118,10 @@ void add_definition(Request& request, std::string definition) {
 
 void read_option(OptionReader& reader, Request& request, Goal& target) {
     if (const auto folder = reader.value("--include-path", "-I")) {
-        request.include_dirs.push_back(absolute_path(as_path(*folder)));
+        request.include_dirs.push_back(platform::absolute_path(platform::as_path(*folder)));
     } else if (const auto header = reader.value("--pre-include", "-include")) {
         request.pre_includes.push_back(*header);
-        request.current_folder = absolute_path({});
+        request.current_folder = platform::absolute_path({});
     } else if (const auto definition = reader.value("--define-macro", "-D")) {
         add_definition(request, *definition);
     } else if (const auto arch = reader.value("--gpu-architecture", "-arch")) {
@@ -139,7 +139,7 @@ void read_option(OptionReader& reader, Request& request, Goal& target) {
         request.options.emplace_back(reader.option());
         // Debug information holds full paths.
         if (reader.is({"--device-debug", "-G", "--generate-line-info", "-lineinfo"})) {
-            request.current_folder = absolute_path({});
+            request.current_folder = platform::absolute_path({});
         }
         // The front end has include options of its own, which -Xcudafe passes on.
         const std::string_view option = reader.option();
@@ -200,8 +200,8 @@ Request make_request(std::string_view source, const std::string& path, const Com
         add_name_expression(request, expression);
     }
     for (const std::filesystem::path& folder : options.include_dirs) {
-        whole(as_text(folder), "an include folder");
-        request.include_dirs.push_back(absolute_path(folder));
+        whole(platform::as_text(folder), "an include folder");
+        request.include_dirs.push_back(platform::absolute_path(folder));
     }
 
     Goal target{options.arch, options.output};
@@ -230,7 +230,7 @@ bool may_use_headers(const Request& request) {
            std::any_of(request.name_expressions.begin(), request.name_expressions.end(), may_spell);
 }
 
-void describe(RecordWriter& key, const Request& request) {
+void write_key(RecordWriter& key, const Request& request) {
     key.text(request.arch.name()).number(request.output);
     key.text(request.name).number(request.from_file).text(request.source);
     key.number(request.headers.size());

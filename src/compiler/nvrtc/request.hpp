@@ -42,7 +42,7 @@ struct Request {
 [[nodiscard]] Request make_request(std::string_view source, const std::string& path, const CompileOptions& options);
 
 /// Writes all that decides the result, apart from the compiler and the files that it reads.
-void describe(RecordWriter& key, const Request& request);
+void write_key(RecordWriter& key, const Request& request);
 
 /// False only if nothing in the request could spell an include or a test for one, even in pieces.
 [[nodiscard]] bool may_use_headers(const Request& request);

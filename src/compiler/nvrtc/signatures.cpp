@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "compiler/nvrtc/source_file.hpp"
-#include "image/ptx.hpp"
+#include "image/vet.hpp"
 #include "platform/demangle.hpp"
 
 #include <algorithm>
@@ -57,12 +57,12 @@ using Untyped = std::map<std::string, std::string, std::less<>>;
 
 Untyped untyped_kernels(std::string_view ptx) {
     Untyped kernels;
-    static_cast<void>(read_ptx(ptx, [&](std::string_view symbol, const Signature& signature) {
+    for (const auto& [symbol, signature] : vet_image(ptx, "the code", "compile").signatures) {
         for (const KernelParameter& parameter : signature) {
-            std::string& list = kernels[std::string{symbol}];
+            std::string& list = kernels[symbol];
             list += concat(list.empty() ? "" : ", ", parameter.name.empty() ? "a value" : parameter.name);
         }
-    }));
+    }
     return kernels;
 }
 

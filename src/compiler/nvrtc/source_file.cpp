@@ -15,7 +15,7 @@ CleanText read_source_file(const std::string& path) {
     if (stamp.size > largest_text) {
         return {.problem = too_large()};
     }
-    platform::OpenFile file{path, platform::OpenFile::Mode::read};
+    const platform::File file{path};
     auto bytes = file.read_all(largest_text);
     return bytes ? CleanText{std::move(*bytes)} : CleanText{.problem = "is unreadable (" + file.error() + ')'};
 }
@@ -25,9 +25,7 @@ bool lacks_suffix(std::string_view path) {
 }
 
 std::string contents_of(const platform::ScratchFile& file) {
-    return platform::OpenFile{file.path(), platform::OpenFile::Mode::read}
-        .read_all(std::uint64_t{512} << 20U)
-        .value_or("");
+    return platform::File{file.path()}.read_all(std::uint64_t{512} << 20U).value_or("");
 }
 
 } // namespace cushim::detail

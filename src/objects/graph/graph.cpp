@@ -54,7 +54,7 @@ public:
     }
 
     void add_copy(const Block& to, const Block& from) {
-        const CUDA_MEMCPY3D copy = describe_copy(to, from);
+        const CUDA_MEMCPY3D copy = copy_descriptor(to, from);
         add<&api::cuGraphAddMemcpyNode>(&copy, graph_.context().handle);
     }
 
@@ -218,12 +218,12 @@ Graph::Nodes Graph::nodes() const {
 
 GraphNode Graph::add_kernel(const Nodes& after, const Function& function, const LaunchConfig& config,
                             const std::vector<KernelArgument>& arguments) {
-    return kernel_node(nullptr, after, function, config, detail::describe_all(arguments));
+    return kernel_node(nullptr, after, function, config, detail::as_arguments(arguments));
 }
 
 void Graph::set_kernel(const GraphNode& node, const Function& function, const LaunchConfig& config,
                        const std::vector<KernelArgument>& arguments) {
-    kernel_node(&node, {}, function, config, detail::describe_all(arguments));
+    kernel_node(&node, {}, function, config, detail::as_arguments(arguments));
 }
 
 GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, const Function& function,

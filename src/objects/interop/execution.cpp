@@ -1,5 +1,5 @@
 #include "objects/launch/launch.hpp"
-#include "platform/files.hpp"
+#include "platform/std_path.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/execution.hpp>
@@ -12,6 +12,7 @@ namespace {
 
 using detail::concat;
 using detail::reject;
+using platform::as_path;
 
 std::string in_quotes(std::string_view text) {
     return concat("\"", detail::printable(text), "\"");
@@ -21,15 +22,13 @@ std::string in_quotes(std::string_view text) {
 /// module.
 std::filesystem::path find_module(const std::filesystem::path& module) {
     constexpr std::array<std::string_view, 3> extensions{".cubin", ".fatbin", ".ptx"};
-    const std::u8string utf8 = module.u8string();
-    const std::string given{utf8.begin(), utf8.end()};
+    const std::string given = platform::as_text(module);
     if (given.empty() || given.find('\0') != std::string::npos) {
         reject("cushim::Execution", in_quotes(given), " is no name for a module");
     }
     const std::string path = platform::absolute(given);
-    const auto as_path = [](const std::string& text) { return std::u8string{text.begin(), text.end()}; };
     const auto exists = [](const std::string& file) {
-        return platform::InputFile{file}.status() != platform::InputFile::Status::absent && !platform::is_folder(file);
+        return platform::File{file}.status() != platform::File::Status::absent && !platform::is_folder(file);
     };
 
     const std::string lowered = detail::lower(given);
@@ -74,7 +73,7 @@ struct Parameter {
 };
 
 Parameter make_value(std::string_view name, const KernelArgument& value) {
-    static_cast<void>(detail::describe(value));
+    static_cast<void>(detail::as_argument(value));
     return {{std::string{name}, value.kind(), value.scalar_type(), value.size()}, value};
 }
 
@@ -256,7 +255,7 @@ float Execution::launch(const LaunchConfig& config) {
     std::vector<detail::Argument> arguments;
     arguments.reserve(run.parameters.size());
     for (const Parameter& parameter : run.parameters) {
-        arguments.push_back(detail::describe(parameter.argument));
+        arguments.push_back(detail::as_argument(parameter.argument));
         if (parameter.info.direction) {
             // An array's memory is held as bytes.
             arguments.back().type.scalar = parameter.info.scalar_type;

@@ -103,7 +103,7 @@ void check_handle(const Descriptor& descriptor, const char* caller) {
 }
 
 template <class Descriptor, class Type>
-Descriptor describe_win32(Type type, void* handle, const char* caller) {
+Descriptor win32_descriptor(Type type, void* handle, const char* caller) {
     if (form_of(type) != HandleForm::win32) {
         reject(caller, "the handle type ", static_cast<int>(type), " does not come as a Windows handle");
     }
@@ -145,7 +145,8 @@ bool is_keyed_mutex(CUexternalSemaphoreHandleType type) noexcept {
 }
 
 template <class Parameters>
-Parameters describe_value(CUexternalSemaphoreHandleType type, std::optional<std::uint64_t> value, const char* caller) {
+Parameters value_descriptor(CUexternalSemaphoreHandleType type, std::optional<std::uint64_t> value,
+                            const char* caller) {
     if (type == CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_NVSCISYNC) {
         detail::fail(CUDA_ERROR_NOT_SUPPORTED, caller, "an NvSciSync object needs its fence: pass get() to the driver");
     }
@@ -197,7 +198,7 @@ ExternalMemory ExternalMemory::from_fd(const Context& context, int fd, std::size
 
 ExternalMemory ExternalMemory::from_win32(const Context& context, CUexternalMemoryHandleType type, void* handle,
                                           std::size_t bytes, const ExternalMemoryOptions& options) {
-    auto descriptor = describe_win32<CUDA_EXTERNAL_MEMORY_HANDLE_DESC>(type, handle, "ExternalMemory::from_win32");
+    auto descriptor = win32_descriptor<CUDA_EXTERNAL_MEMORY_HANDLE_DESC>(type, handle, "ExternalMemory::from_win32");
     descriptor.size = bytes;
     const bool resource = type >= CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE;
     descriptor.flags = options.dedicated || resource ? CUDA_EXTERNAL_MEMORY_DEDICATED : 0;
@@ -293,7 +294,7 @@ ExternalSemaphore ExternalSemaphore::from_fd(const Context& context, int fd, Sem
 ExternalSemaphore ExternalSemaphore::from_win32(const Context& context, CUexternalSemaphoreHandleType type,
                                                 void* handle) {
     return {context,
-            describe_win32<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC>(type, handle, "ExternalSemaphore::from_win32")};
+            win32_descriptor<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC>(type, handle, "ExternalSemaphore::from_win32")};
 }
 
 ExternalSemaphore ExternalSemaphore::borrow(const Context& context, CUexternalSemaphore handle,
@@ -318,13 +319,13 @@ CUexternalSemaphoreHandleType ExternalSemaphore::type() const {
 
 void ExternalSemaphore::signal(const Stream& stream, std::optional<std::uint64_t> value) const {
     constexpr const char* caller = "ExternalSemaphore::signal";
-    const auto parameters = describe_value<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS>(type(), value, caller);
+    const auto parameters = value_descriptor<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS>(type(), value, caller);
     queue_operation<&api::cuSignalExternalSemaphoresAsync>(state_of(*this), parameters, stream, caller);
 }
 
 void ExternalSemaphore::wait(const Stream& stream, std::optional<std::uint64_t> value) const {
     constexpr const char* caller = "ExternalSemaphore::wait";
-    auto parameters = describe_value<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS>(type(), value, caller);
+    auto parameters = value_descriptor<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS>(type(), value, caller);
     if (is_keyed_mutex(type())) {
         parameters.params.keyedMutex.timeoutMs = std::numeric_limits<unsigned>::max(); // Windows' INFINITE
     }

@@ -37,7 +37,7 @@ void KernelArgument::advance(std::size_t byte_offset, std::size_t view_bytes) {
     offset_ = byte_offset;
 }
 
-detail::Argument detail::describe(const KernelArgument& argument) {
+detail::Argument detail::as_argument(const KernelArgument& argument) {
     if (argument.size() == 0) {
         reject_empty("KernelArgument");
     }
@@ -129,7 +129,7 @@ BlockSuggestion Function::suggest_block_size(std::size_t shared_bytes, int block
 
 Launch Function::launch(const LaunchConfig& config, const Stream& stream,
                         std::span<const KernelArgument> arguments) const {
-    return lease(config, stream, detail::describe_all(arguments));
+    return lease(config, stream, detail::as_arguments(arguments));
 }
 
 Launch Function::lease(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const {

@@ -216,11 +216,11 @@ CUlaunchAttribute cooperative_attribute(const LaunchConfig& config) noexcept {
     return attribute;
 }
 
-std::vector<Argument> describe_all(std::span<const KernelArgument> arguments) {
+std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments) {
     std::vector<Argument> described;
     described.reserve(arguments.size());
     for (const KernelArgument& argument : arguments) {
-        described.push_back(describe(argument));
+        described.push_back(as_argument(argument));
     }
     return described;
 }

@@ -21,7 +21,7 @@ void allow_shared_memory(FunctionState& function, std::size_t bytes);
 [[nodiscard]] CUlaunchAttribute cluster_attribute(const LaunchConfig& config) noexcept;
 [[nodiscard]] CUlaunchAttribute cooperative_attribute(const LaunchConfig& config) noexcept;
 
-[[nodiscard]] std::vector<Argument> describe_all(std::span<const KernelArgument> arguments);
+[[nodiscard]] std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments);
 
 /// The module, and the resources among the arguments.
 [[nodiscard]] std::vector<Hold> holds_for(const FunctionState& function, Arguments arguments);

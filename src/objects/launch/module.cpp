@@ -1,7 +1,7 @@
 #include "image/vet.hpp"
 #include "objects/launch/launch.hpp"
 #include "objects/launch/module_state.hpp"
-#include "platform/files.hpp"
+#include "platform/std_path.hpp"
 #include "status/reject.hpp"
 
 #include <algorithm>
@@ -120,14 +120,13 @@ std::string read_module_file(const std::string& path, std::string_view subject) 
     if (path.find('\0') != std::string::npos) {
         reject("Module::load_file", "the path ", subject, " holds a NUL");
     }
-    using Status = platform::InputFile::Status;
-    const platform::InputFile file{path};
+    using Status = platform::File::Status;
+    const platform::File file{path};
     const Status status = file.status();
     if (status == Status::open) {
         check_image_size(file.size(), subject, "Module::load_file");
-        std::string bytes(static_cast<std::size_t>(file.size()), '\0');
-        if (file.read(0, bytes) == bytes.size()) {
-            return bytes;
+        if (auto bytes = file.read_all(file.size())) {
+            return std::move(*bytes);
         }
     }
     const char* problem = status == Status::not_a_file ? " is not a file" : " cannot be read";
@@ -326,8 +325,7 @@ Module Module::load(const Context& context, const ModuleImage& image, const JitO
 }
 
 Module Module::load_file(const Context& context, const std::filesystem::path& path, const JitOptions& options) {
-    const std::u8string utf8 = path.u8string();
-    const std::string file{utf8.begin(), utf8.end()};
+    const std::string file = platform::as_text(path);
     const std::string subject = detail::concat("\"", detail::printable(file), "\"");
     const std::string bytes = detail::read_module_file(file, subject);
     return Module{detail::publish(detail::load_module(context, bytes, subject, options, "Module::load_file"), context)};

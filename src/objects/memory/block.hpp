@@ -38,7 +38,7 @@ void check_copy(const Block& to, const Block& from, const char* call);
 /// Makes a block the source, or the destination, of a copy.
 void set_source(CUDA_MEMCPY3D& copy, const Block& from) noexcept;
 void set_destination(CUDA_MEMCPY3D& copy, const Block& to) noexcept;
-[[nodiscard]] CUDA_MEMCPY3D describe_copy(const Block& to, const Block& from) noexcept;
+[[nodiscard]] CUDA_MEMCPY3D copy_descriptor(const Block& to, const Block& from) noexcept;
 
 class StreamState;
 

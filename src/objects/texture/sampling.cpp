@@ -95,7 +95,7 @@ void set_levels(CUDA_TEXTURE_DESC& sampling, const TextureSource& source, const 
 
 } // namespace
 
-CUDA_TEXTURE_DESC describe_sampling(const TextureSource& source, const TextureOptions& options) {
+CUDA_TEXTURE_DESC sampling_descriptor(const TextureSource& source, const TextureOptions& options) {
     check_source(source, options);
     if (options.read != ReadMode::element && options.read != ReadMode::normalized_float) {
         reject(texture_caller, "there is no ReadMode with the value ", static_cast<int>(options.read));

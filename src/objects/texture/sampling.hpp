@@ -16,6 +16,6 @@ struct TextureSource {
 };
 
 /// Throws `Error` for options that the hardware would refuse or silently ignore.
-[[nodiscard]] CUDA_TEXTURE_DESC describe_sampling(const TextureSource& source, const TextureOptions& options);
+[[nodiscard]] CUDA_TEXTURE_DESC sampling_descriptor(const TextureSource& source, const TextureOptions& options);
 
 } // namespace cushim::detail

@@ -54,7 +54,7 @@ Owner make_sampler(const Owner& source, const Create& create) {
 }
 
 Owner make_texture(const Owner& memory, const detail::TextureSource& source, const TextureOptions& options) {
-    const CUDA_TEXTURE_DESC sampling = detail::describe_sampling(source, options);
+    const CUDA_TEXTURE_DESC sampling = detail::sampling_descriptor(source, options);
     return make_sampler(memory, [&](SamplerState& state) {
         state.may_have_view = options.view.has_value();
         std::copy_n(sampling.borderColor, 4, state.border_color.begin());
@@ -77,7 +77,7 @@ unsigned long long handle_of(const Owner& owner) noexcept {
     return owner ? static_cast<const SamplerState&>(*owner).handle : 0;
 }
 
-CUDA_RESOURCE_DESC describe_array(const detail::ArrayBox& array) {
+CUDA_RESOURCE_DESC array_descriptor(const detail::ArrayBox& array) {
     if (!array.owner) {
         detail::reject_empty("Array");
     }
@@ -119,7 +119,7 @@ Descriptor read_back(const SamplerState& state) {
 
 Owner Texture::create(const detail::ArrayBox& array, const TextureOptions& options) {
     return make_texture(array.owner,
-                        {describe_array(array), detail::format_of(array.shape), 1, is_cubemap(array.shape)}, options);
+                        {array_descriptor(array), detail::format_of(array.shape), 1, is_cubemap(array.shape)}, options);
 }
 
 Owner Texture::create(const detail::Mipmap& mipmap, const TextureOptions& options) {
@@ -208,7 +208,7 @@ std::optional<CUDA_RESOURCE_VIEW_DESC> Texture::view_descriptor() const {
 }
 
 Owner Surface::create(const detail::ArrayBox& array) {
-    const CUDA_RESOURCE_DESC resource = describe_array(array);
+    const CUDA_RESOURCE_DESC resource = array_descriptor(array);
     if ((array.shape.Flags & CUDA_ARRAY3D_SURFACE_LDST) == 0) {
         reject("cushim::Surface", "the array was not made or registered with {.surface = true}");
     }

@@ -78,7 +78,7 @@ bool queue_strided(const Block& to, const Block& from, bool peer, CUstream strea
         }
         return result == CUDA_SUCCESS;
     };
-    const CUDA_MEMCPY3D volume = describe_copy(to, from);
+    const CUDA_MEMCPY3D volume = copy_descriptor(to, from);
     if (peer) {
         auto across = same_plane<CUDA_MEMCPY3D_PEER>(volume);
         across.srcContext = from.span.owner->context().handle;
@@ -134,7 +134,7 @@ void set_destination(CUDA_MEMCPY3D& copy, const Block& to) noexcept {
     copy.dstHeight = to.layout.slice_height;
 }
 
-CUDA_MEMCPY3D describe_copy(const Block& to, const Block& from) noexcept {
+CUDA_MEMCPY3D copy_descriptor(const Block& to, const Block& from) noexcept {
     CUDA_MEMCPY3D copy{};
     set_source(copy, from);
     set_destination(copy, to);

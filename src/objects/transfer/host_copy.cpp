@@ -27,8 +27,8 @@ constexpr std::size_t most_for_download = 12;
 constexpr std::size_t repays_set_up = 64 * mebibyte;
 constexpr std::size_t first_ring_part = 16;
 /// Smaller copies set up once this much has gone to the driver before them.
-constexpr std::size_t forgone_before_set_up = 16 * mebibyte;
-constexpr std::int64_t rest_after_failure = std::int64_t{4096} * mebibyte;
+constexpr std::size_t unstaged_before_set_up = 16 * mebibyte;
+constexpr std::int64_t retry_after_failure = std::int64_t{4096} * mebibyte;
 
 /// While other threads have the rings, the driver takes this much at a time.
 constexpr std::size_t part_while_waiting = 8 * mebibyte;
@@ -68,10 +68,10 @@ bool shares_host_memory(const Device& device) {
            device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0;
 }
 
-struct GiveBack {
+struct ReturnRing {
     void operator()(Ring* ring) const noexcept { ring->taken.store(false, std::memory_order_release); }
 };
-using TakenRing = std::unique_ptr<Ring, GiveBack>;
+using TakenRing = std::unique_ptr<Ring, ReturnRing>;
 
 TakenRing take_ring(Staging& staging) noexcept {
     for (Ring& ring : staging.rings) {
@@ -82,25 +82,28 @@ TakenRing take_ring(Staging& staging) noexcept {
     return nullptr;
 }
 
-/// Makes the ring and the crew ready for `bytes`, and returns the number of helpers. With none, the driver copies.
+/// Makes the ring and the thread pool ready for `bytes`, and returns the number of workers. With none, the driver
+/// copies.
 unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostCopy& copy) {
     const std::size_t bytes = copy.bytes;
     const bool first = ring.size() == 0;
-    const bool resting = staging.rest > 0 && staging.rest.fetch_sub(static_cast<std::int64_t>(bytes)) > 0;
-    if (first && (resting || (bytes < repays_set_up && staging.forgone.fetch_add(bytes) < forgone_before_set_up) ||
-                  shares_host_memory(device))) {
+    const bool backing_off =
+        staging.bytes_until_retry > 0 && staging.bytes_until_retry.fetch_sub(static_cast<std::int64_t>(bytes)) > 0;
+    if (first &&
+        (backing_off || (bytes < repays_set_up && staging.unstaged_bytes.fetch_add(bytes) < unstaged_before_set_up) ||
+         shares_host_memory(device))) {
         return 0;
     }
 
     const platform::CpuSet cpus = platform::allowed_cpus();
     const std::size_t threads = std::min<std::size_t>(
         {copy_threads_on(cpus), bytes / bytes_per_thread, copy.upload ? max_task_threads : most_for_download});
-    const auto helpers = static_cast<unsigned>(threads - 1);
-    if (helpers == 0) {
+    const auto workers = static_cast<unsigned>(threads - 1);
+    if (workers == 0) {
         return 0;
     }
-    // A helper that woke on this CPU would put the one thread that drives the device aside.
-    if (!hire(helpers, platform::other_cpus(cpus))) {
+    // A worker that woke on this CPU would put the one thread that drives the device aside.
+    if (!start_workers(workers, platform::other_cpus(cpus))) {
         log(LogLevel::info, "no thread can be started, so the driver copies alone");
         return 0;
     }
@@ -108,20 +111,20 @@ unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostC
     const std::size_t segments = (first ? bytes / first_ring_part : bytes) / Ring::segment_bytes;
     const std::size_t wanted =
         std::min(std::clamp<std::size_t>(segments, 1, threads) * Ring::segment_bytes, Ring::max_bytes);
-    if (wanted > ring.size() && !resting) {
-        if (const CUresult result = ring.grow(wanted, helpers); result == CUDA_SUCCESS) {
+    if (wanted > ring.size() && !backing_off) {
+        if (const CUresult result = ring.grow(wanted, workers); result == CUDA_SUCCESS) {
             log(LogLevel::debug, "staging copies through ", wanted / mebibyte, " MiB with ", threads, " threads");
         } else {
-            staging.rest = rest_after_failure;
+            staging.bytes_until_retry = retry_after_failure;
             log(LogLevel::info, "cannot page-lock ", wanted / mebibyte, " MiB to stage copies: ", name(result));
         }
     }
-    return ring.size() == 0 ? 0 : helpers;
+    return ring.size() == 0 ? 0 : workers;
 }
 
-void stage(TakenRing ring, const HostCopy& copy, unsigned helpers) {
+void stage(TakenRing ring, const HostCopy& copy, unsigned workers) {
     try {
-        copy_through(*ring, copy, helpers);
+        copy_through(*ring, copy, workers);
     } catch (...) {
         // A ring that the device may still be using stays taken for good.
         if (api::cuStreamSynchronize(copy.stream) != CUDA_SUCCESS) {
@@ -135,11 +138,11 @@ void copy_large(HostCopy copy, ContextState& context) {
     Staging& staging = staging_of(context);
     while (copy.bytes >= smallest_staged) {
         if (TakenRing ring = take_ring(staging)) {
-            const unsigned helpers = prepare(*ring, staging, context.device, copy);
-            if (helpers == 0) {
+            const unsigned workers = prepare(*ring, staging, context.device, copy);
+            if (workers == 0) {
                 break;
             }
-            stage(std::move(ring), copy, helpers);
+            stage(std::move(ring), copy, workers);
             ++staging.copies;
             return;
         }
@@ -156,7 +159,7 @@ void copy_host(HostCopy copy, ContextState& context) {
         queue_known_front(copy);
     }
     if (copy.bytes >= smallest_staged) {
-        // The crew sleeps and the rings stay free for as long as the earlier work takes.
+        // The thread pool sleeps and the rings stay free for as long as the earlier work takes.
         call<&api::cuStreamSynchronize>(copy.stream);
         copy_large(copy, context);
     } else if (copy.bytes != 0) {

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t slice_bytes = std::size_t{128} << 10U;
 
 /// With this many, main memory limits an upload sooner than the cores do.
-constexpr unsigned helpers_to_spare_memory = 11;
+constexpr unsigned workers_to_spare_memory = 11;
 
 constexpr std::size_t slices_in(std::size_t bytes) noexcept {
     return (bytes + slice_bytes - 1) / slice_bytes;
@@ -24,10 +24,10 @@ constexpr std::size_t slices_in(std::size_t bytes) noexcept {
 /// The threads' half of the work.
 class MoveSlices final : public Task {
 public:
-    MoveSlices(const Ring& ring, const HostCopy& copy, unsigned helpers) noexcept
+    MoveSlices(const Ring& ring, const HostCopy& copy, unsigned workers) noexcept
         : Task{slices_in(copy.bytes)}, copy_{copy}, ring_{ring.data()}, slots_{ring.size() / slice_bytes},
-          fill_slot_{helpers >= helpers_to_spare_memory ? platform::copy_to_shared_cache : platform::copy_past_caches} {
-    }
+          copy_to_slot_{workers >= workers_to_spare_memory ? platform::copy_to_shared_cache
+                                                           : platform::copy_past_caches} {}
 
     [[nodiscard]] std::size_t slots() const noexcept { return slots_; }
     [[nodiscard]] std::byte* slot(std::size_t slice) const noexcept { return ring_ + slice % slots_ * slice_bytes; }
@@ -40,7 +40,7 @@ private:
         std::byte* host = copy_.host + slice * slice_bytes;
         const std::size_t bytes = std::min(slice_bytes, copy_.bytes - slice * slice_bytes);
         if (copy_.upload) {
-            fill_slot_(slot(slice), host, bytes);
+            copy_to_slot_(slot(slice), host, bytes);
         } else {
             platform::copy_past_caches(host, slot(slice), bytes);
         }
@@ -50,7 +50,7 @@ private:
     const HostCopy copy_;
     std::byte* const ring_;
     const std::size_t slots_;
-    decltype(&platform::copy_past_caches) fill_slot_;
+    decltype(&platform::copy_past_caches) copy_to_slot_;
     /// For each slot, one past the last slice that was moved through it.
     alignas(64) std::array<std::atomic<std::size_t>, Ring::max_bytes / slice_bytes> moved_{};
 };
@@ -146,13 +146,13 @@ void queue_transfer(const HostCopy& copy, std::byte* host, std::size_t offset, s
     }
 }
 
-void copy_through(Ring& ring, const HostCopy& copy, unsigned helpers) {
-    auto task = std::make_unique<MoveSlices>(ring, copy, helpers);
+void copy_through(Ring& ring, const HostCopy& copy, unsigned workers) {
+    auto task = std::make_unique<MoveSlices>(ring, copy, workers);
     Pipeline pipeline{ring, copy, *task};
-    // A download's first transfers run while the helpers wake.
+    // A download's first transfers run while the workers wake.
     while (pipeline.queue()) {
     }
-    const Shift shift{std::move(task), helpers};
+    const RunningTask running{std::move(task), workers};
     pipeline.finish();
 }
 

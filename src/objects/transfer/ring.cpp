@@ -24,18 +24,18 @@ private:
     std::byte* start_;
 };
 
-void touch(std::byte* start, std::size_t bytes, unsigned helpers) {
+void touch(std::byte* start, std::size_t bytes, unsigned workers) {
     const std::size_t huge_pages = bytes / platform::huge_page_bytes;
     auto owned = std::make_unique<TouchPages>(start, huge_pages);
     Task& task = *owned;
-    const Shift shift{std::move(owned), std::min(helpers, static_cast<unsigned>(huge_pages - 1))};
+    const RunningTask running{std::move(owned), std::min(workers, static_cast<unsigned>(huge_pages - 1))};
     while (task.step()) {
     }
 }
 
 } // namespace
 
-CUresult Ring::grow(std::size_t bytes, unsigned helpers) {
+CUresult Ring::grow(std::size_t bytes, unsigned workers) {
     for (CUevent& event : events_) {
         if (event != nullptr) {
             continue;
@@ -54,7 +54,7 @@ CUresult Ring::grow(std::size_t bytes, unsigned helpers) {
     }
 
     const std::size_t had = size();
-    touch(pages_ + had, bytes - had, helpers);
+    touch(pages_ + had, bytes - had, workers);
     const CUresult result = api::cuMemHostRegister(pages_ + had, bytes - had, 0);
     if (result == CUDA_SUCCESS) {
         starts_registration_[had / segment_bytes] = true;

@@ -12,7 +12,7 @@ namespace cushim::detail {
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 /// It starts empty and grows. Making pages is most of the price of page-locked memory, and the driver makes its own on
-/// one thread, so the crew makes these and the driver only registers them.
+/// one thread, so the thread pool makes these and the driver only registers them.
 class Ring {
 public:
     /// The unit of growth. The driver refuses a transfer that spans two registrations, so none may leave its segment.
@@ -22,7 +22,7 @@ public:
     static constexpr std::size_t event_count = 16;
 
     /// Grows to `bytes`, which is whole segments. On failure it stays as it was. The context must be current.
-    [[nodiscard]] CUresult grow(std::size_t bytes, unsigned helpers);
+    [[nodiscard]] CUresult grow(std::size_t bytes, unsigned workers);
 
     /// Gives all back. The context must be current unless it is gone, and then the driver is not called.
     void release(bool context_exists) noexcept;

@@ -41,43 +41,43 @@ bool Task::step() noexcept {
     return true;
 }
 
-class Crew {
+class ThreadPool {
 public:
-    /// It is never destroyed, so copies still work in static destructors. They find no helpers by then.
-    static Crew& instance() noexcept {
-        alignas(Crew) static constinit std::array<std::byte, sizeof(Crew)> storage{};
-        static const std::unique_ptr<Crew, Close> closer{new (storage.data()) Crew};
-        return *std::launder(reinterpret_cast<Crew*>(storage.data()));
+    /// It is never destroyed, so copies still work in static destructors. They find no workers by then.
+    static ThreadPool& instance() noexcept {
+        alignas(ThreadPool) static constinit std::array<std::byte, sizeof(ThreadPool)> storage{};
+        static const std::unique_ptr<ThreadPool, Close> closer{new (storage.data()) ThreadPool};
+        return *std::launder(reinterpret_cast<ThreadPool*>(storage.data()));
     }
 
-    bool hire(unsigned helpers, const platform::CpuSet& cpus) noexcept {
-        const std::scoped_lock hiring{hiring_};
+    bool start_workers(unsigned workers, const platform::CpuSet& cpus) noexcept {
+        const std::scoped_lock starting{start_mutex_};
         if (closed_) {
             return false;
         }
         if (std::exchange(cpus_, cpus) != cpus) {
-            for (unsigned i = 0; i < hired_; ++i) {
-                helpers_[i].thread.confine_to(cpus);
+            for (unsigned i = 0; i < started_; ++i) {
+                workers_[i].thread.confine_to(cpus);
             }
         }
-        const auto run = [](void* helper) { static_cast<Helper*>(helper)->crew->serve(*static_cast<Helper*>(helper)); };
-        for (; hired_ < helpers; ++hired_) {
-            Helper& helper = helpers_[hired_];
-            helper.crew = this;
-            if (!helper.thread.start(run, &helper, "cushim-copy")) {
+        const auto run = [](void* worker) { static_cast<Worker*>(worker)->pool->serve(*static_cast<Worker*>(worker)); };
+        for (; started_ < workers; ++started_) {
+            Worker& worker = workers_[started_];
+            worker.pool = this;
+            if (!worker.thread.start(run, &worker, "cushim-copy")) {
                 break;
             }
-            helper.thread.confine_to(cpus);
+            worker.thread.confine_to(cpus);
         }
-        return hired_ != 0;
+        return started_ != 0;
     }
 
-    void begin(Task& task, unsigned helpers) noexcept {
+    void begin(Task& task, unsigned workers) noexcept {
         auto held = lock();
-        task.wanted_ = helpers;
+        task.wanted_ = workers;
         task.link_ = std::exchange(tasks_, &task);
-        reshuffles_.fetch_add(1, std::memory_order_relaxed);
-        wake(helpers, std::move(held));
+        task_changes_.fetch_add(1, std::memory_order_relaxed);
+        wake(workers, std::move(held));
     }
 
     void end(Task& task) noexcept {
@@ -87,19 +87,19 @@ public:
     }
 
 private:
-    struct alignas(64) Helper {
-        Crew* crew{};
+    struct alignas(64) Worker {
+        ThreadPool* pool{};
         platform::Thread thread;
-        /// Guarded by the crew's lock.
+        /// Guarded by the thread pool's lock.
         bool idle{false};
-        // A lock for each, so that helpers which wake together do not queue for one.
+        // A lock for each, so that workers which wake together do not queue for one.
         std::mutex mutex;
-        std::condition_variable bell;
-        bool rung{false};
+        std::condition_variable wake_up;
+        bool woken{false};
     };
 
     struct Close {
-        void operator()(Crew* crew) const noexcept { crew->close(); }
+        void operator()(ThreadPool* pool) const noexcept { pool->close(); }
     };
 
     /// It is held so briefly that going to sleep for it would cost far more than waiting.
@@ -114,57 +114,57 @@ private:
     }
 
     void wake(unsigned count, std::unique_lock<std::mutex> held) noexcept {
-        std::array<Helper*, max_task_threads> chosen{};
+        std::array<Worker*, max_task_threads> chosen{};
         unsigned found = 0;
-        for (Helper& helper : helpers_) {
-            if (found < count && std::exchange(helper.idle, false)) {
-                chosen[found++] = &helper;
+        for (Worker& worker : workers_) {
+            if (found < count && std::exchange(worker.idle, false)) {
+                chosen[found++] = &worker;
             }
         }
         held.unlock();
         for (unsigned i = 0; i < found; ++i) {
             {
                 const std::scoped_lock own{chosen[i]->mutex};
-                chosen[i]->rung = true;
+                chosen[i]->woken = true;
             }
-            chosen[i]->bell.notify_one();
+            chosen[i]->wake_up.notify_one();
         }
     }
 
-    [[nodiscard]] Task* neediest() const noexcept {
+    [[nodiscard]] Task* least_served() const noexcept {
         Task* best = nullptr;
         for (Task* task = tasks_; task != nullptr; task = task->link_) {
-            if (task->has_pieces() && task->helpers_ < task->wanted_ &&
-                (best == nullptr || task->helpers_ < best->helpers_)) {
+            if (task->has_pieces() && task->workers_ < task->wanted_ &&
+                (best == nullptr || task->workers_ < best->workers_)) {
                 best = task;
             }
         }
         return best;
     }
 
-    void serve(Helper& self) noexcept {
+    void serve(Worker& self) noexcept {
         for (Task* task = nullptr;;) {
             auto held = lock();
             if (task != nullptr) {
-                --task->helpers_;
+                --task->workers_;
             }
             if (closed_) {
                 return;
             }
-            task = neediest();
+            task = least_served();
             self.idle = task == nullptr;
             if (task != nullptr) {
-                ++task->helpers_;
+                ++task->workers_;
             }
-            const unsigned seen = reshuffles_.load(std::memory_order_relaxed);
+            const unsigned seen = task_changes_.load(std::memory_order_relaxed);
             held.unlock();
 
             if (task == nullptr) {
                 std::unique_lock own{self.mutex};
-                self.bell.wait(own, [&] { return std::exchange(self.rung, false); });
+                self.wake_up.wait(own, [&] { return std::exchange(self.woken, false); });
                 continue;
             }
-            for (Backoff backoff{100us}; task->has_pieces() && reshuffles_.load(std::memory_order_relaxed) == seen;) {
+            for (Backoff backoff{100us}; task->has_pieces() && task_changes_.load(std::memory_order_relaxed) == seen;) {
                 if (task->step()) {
                     backoff.reset();
                 } else {
@@ -174,10 +174,10 @@ private:
         }
     }
 
-    /// Helpers never do this: a thread's first use of the heap can reserve an arena for it.
+    /// Workers never do this: a thread's first use of the heap can reserve an arena for it.
     void delete_ended() noexcept {
         for (Task** link = &tasks_; *link != nullptr;) {
-            if ((*link)->ended_ && (*link)->helpers_ == 0) {
+            if ((*link)->ended_ && (*link)->workers_ == 0) {
                 delete std::exchange(*link, (*link)->link_);
             } else {
                 link = &(*link)->link_;
@@ -190,27 +190,27 @@ private:
         if (generation_ != platform::fork_generation()) {
             return;
         }
-        const std::scoped_lock hiring{hiring_};
+        const std::scoped_lock starting{start_mutex_};
         auto held = lock();
         closed_ = true;
-        reshuffles_.fetch_add(1, std::memory_order_relaxed);
+        task_changes_.fetch_add(1, std::memory_order_relaxed);
         wake(max_task_threads, std::move(held));
-        for (unsigned i = 0; i < hired_; ++i) {
-            helpers_[i].thread.join();
+        for (unsigned i = 0; i < started_; ++i) {
+            workers_[i].thread.join();
         }
         held = lock();
         delete_ended();
     }
 
-    std::array<Helper, max_task_threads - 1> helpers_;
-    /// When it changes, every helper chooses its task again.
-    std::atomic<unsigned> reshuffles_{0};
+    std::array<Worker, max_task_threads - 1> workers_;
+    /// When it changes, every worker chooses its task again.
+    std::atomic<unsigned> task_changes_{0};
     const unsigned generation_{platform::fork_generation()};
 
     /// Guards the two members below, and is taken before `mutex_`.
-    std::mutex hiring_;
+    std::mutex start_mutex_;
     platform::CpuSet cpus_{};
-    unsigned hired_{};
+    unsigned started_{};
 
     std::mutex mutex_;
     Task* tasks_{};
@@ -218,20 +218,20 @@ private:
     bool closed_{false};
 };
 
-bool hire(unsigned helpers, const platform::CpuSet& cpus) noexcept {
-    return Crew::instance().hire(std::min(helpers, max_task_threads - 1), cpus);
+bool start_workers(unsigned workers, const platform::CpuSet& cpus) noexcept {
+    return ThreadPool::instance().start_workers(std::min(workers, max_task_threads - 1), cpus);
 }
 
-Shift::Shift(std::unique_ptr<Task> task, unsigned helpers) noexcept : task_{*task.release()} {
-    Crew::instance().begin(task_, helpers);
+RunningTask::RunningTask(std::unique_ptr<Task> task, unsigned workers) noexcept : task_{*task.release()} {
+    ThreadPool::instance().begin(task_, workers);
 }
 
-Shift::~Shift() {
+RunningTask::~RunningTask() {
     const std::size_t started = task_.next_.exchange(task_.pieces_, std::memory_order_relaxed);
     for (Backoff backoff; task_.finished_.load(std::memory_order_acquire) != started;) {
         backoff.wait();
     }
-    Crew::instance().end(task_);
+    ThreadPool::instance().end(task_);
 }
 
 } // namespace cushim::detail

@@ -1,5 +1,5 @@
-// The threads that help with copies. One crew serves every context. Its threads never call the driver, sleep when there
-// is no task, and end at exit or when this binary is unloaded.
+// The threads that help with copies. One thread pool serves every context. Its threads never call the driver, sleep
+// when there is no task, and end at exit or when this binary is unloaded.
 #pragma once
 
 #include "platform/threads.hpp"
@@ -43,8 +43,8 @@ public:
     bool step() noexcept;
 
 private:
-    friend class Crew;
-    friend class Shift;
+    friend class ThreadPool;
+    friend class RunningTask;
 
     virtual void run(std::size_t piece) noexcept = 0;
     [[nodiscard]] bool has_pieces() const noexcept { return next_.load(std::memory_order_relaxed) < pieces_; }
@@ -53,26 +53,27 @@ private:
     std::atomic<std::size_t> limit_{0};
     alignas(64) std::atomic<std::size_t> next_{0};
     std::atomic<std::size_t> finished_{0};
-    // The crew's lock guards these.
+    // The thread pool's lock guards these.
     alignas(64) unsigned wanted_{};
-    unsigned helpers_{};
+    unsigned workers_{};
     bool ended_{false};
     Task* link_{};
 };
 
-/// Starts threads until there are `helpers`, and keeps them all to `cpus`. False if there is not even one.
-[[nodiscard]] bool hire(unsigned helpers, const platform::CpuSet& cpus) noexcept;
+/// Starts threads until there are `workers`, and keeps them all to `cpus`. False if there is not even one.
+[[nodiscard]] bool start_workers(unsigned workers, const platform::CpuSet& cpus) noexcept;
 
-/// While it lives, up to `helpers` of the hired threads work on the task. They may come late or never, so the caller
+/// While it lives, up to `workers` of the workers work on the task. They may come late or never, so the caller
 /// takes steps too. Its end cancels the pieces that have not started, and waits for those that have.
 ///
-/// The crew takes the task over, so that nobody waits for a helper that has nothing in hand but has lost its CPU.
-class Shift {
+/// The thread pool takes the task over, so that nobody waits for a worker that has nothing in hand but has lost its
+/// CPU.
+class RunningTask {
 public:
-    Shift(std::unique_ptr<Task> task, unsigned helpers) noexcept;
-    Shift(const Shift&) = delete;
-    Shift& operator=(const Shift&) = delete;
-    ~Shift();
+    RunningTask(std::unique_ptr<Task> task, unsigned workers) noexcept;
+    RunningTask(const RunningTask&) = delete;
+    RunningTask& operator=(const RunningTask&) = delete;
+    ~RunningTask();
 
 private:
     Task& task_;

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,13 +50,14 @@ std::vector<std::string> list_folder(const std::string& path) {
     return names;
 }
 
-InputFile::InputFile(const std::string& path) {
+File::File(const std::string& path) {
     // Looking first keeps devices and pipes unopened, and costs a missing file one call.
     struct stat facts{};
     const bool named = lstat(path.c_str(), &facts) == 0;
     if (!named || (S_ISLNK(facts.st_mode) && stat(path.c_str(), &facts) != 0)) {
         const Status if_denied = named ? Status::unreadable : Status::closed_folder;
         const Status otherwise = named ? Status::dangling_link : Status::absent;
+        error_ = errno;
         status_ = errno == EACCES ? if_denied : otherwise;
         return;
     }
@@ -66,6 +68,7 @@ InputFile::InputFile(const std::string& path) {
     handle_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (handle_ < 0 || fstat(static_cast<int>(handle_), &facts) != 0) {
         const Status otherwise = errno == EACCES || errno == EPERM ? Status::unreadable : Status::failed;
+        error_ = errno;
         status_ = errno == ENOENT ? Status::absent : otherwise;
         return;
     }
@@ -73,13 +76,17 @@ InputFile::InputFile(const std::string& path) {
     status_ = Status::open;
 }
 
-InputFile::~InputFile() {
+File::~File() {
+    // Closing alone would leave the lock with any child forked meanwhile.
+    if (locked_) {
+        flock(static_cast<int>(handle_), LOCK_UN);
+    }
     if (handle_ >= 0) {
         close(static_cast<int>(handle_));
     }
 }
 
-std::size_t InputFile::read(std::uint64_t offset, std::span<char> into) const noexcept {
+std::size_t File::read(std::uint64_t offset, std::span<char> into) const noexcept {
     std::size_t done = 0;
     while (done < into.size()) {
         const ssize_t count =
@@ -87,6 +94,7 @@ std::size_t InputFile::read(std::uint64_t offset, std::span<char> into) const no
         if (count > 0) {
             done += static_cast<std::size_t>(count);
         } else if (count == 0 || errno != EINTR) {
+            error_ = count == 0 ? 0 : errno;
             break;
         }
     }

@@ -180,7 +180,7 @@ std::string name_for_compiler(const std::string& path) {
 
 bool is_running_file(const std::string& real_path) {
     // The kernel adds " (deleted)" to the name of a mapped file that has been replaced.
-    const auto maps = read_file("/proc/self/maps");
+    const auto maps = File{"/proc/self/maps"}.read_all();
     return !maps || maps->find(' ' + real_path + '\n') != std::string::npos;
 }
 

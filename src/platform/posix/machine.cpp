@@ -34,7 +34,7 @@ bool any_exists(const std::string& root, Names paths) {
 }
 
 bool mentions(const std::string& path, Names words) {
-    const std::string text = read_file(path).value_or("");
+    const std::string text = File{path}.read_all().value_or("");
     for (const char* word : words) {
         if (text.find(word) != std::string::npos) {
             return true;
@@ -81,7 +81,7 @@ std::optional<std::vector<Card>> read_cards(const std::string& root) {
         const std::string device = join(bus, address);
         // Class 3 leaves out the card's own sound and USB functions, NVSwitches and chipsets.
         if (mentions(device + "/vendor", {"0x10de"}) &&
-            read_file(device + "/class").value_or("0x03").starts_with("0x03")) {
+            File{device + "/class"}.read_all().value_or("0x03").starts_with("0x03")) {
             cards.push_back({address, bound_driver(device)});
         }
     }
@@ -90,7 +90,7 @@ std::optional<std::vector<Card>> read_cards(const std::string& root) {
 
 /// The first number with a dot in it. The open and the proprietary module word the line around it differently.
 std::string release_in(const std::string& path) {
-    const std::string text = read_file(path).value_or("");
+    const std::string text = File{path}.read_all().value_or("");
     for (std::size_t start = text.find_first_of(digits); start < text.size();) {
         const std::size_t end = text.find_first_not_of("0123456789.", start);
         if (text.find('.', start) < end) {
@@ -138,7 +138,7 @@ std::vector<DeviceNode> read_nodes(const std::string& root) {
 bool has_nvml(const std::string& root) {
     for (const char* folder : {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib",
                                "/usr/local/nvidia/lib64", "/usr/local/nvidia/lib"}) {
-        if (InputFile{root + folder + "/libnvidia-ml.so.1"}.size() > 0) {
+        if (File{root + folder + "/libnvidia-ml.so.1"}.size() > 0) {
             return true;
         }
     }

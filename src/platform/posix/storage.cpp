@@ -15,7 +15,7 @@
 namespace cushim::platform {
 namespace {
 
-using Status = struct stat;
+using Stat = struct stat;
 
 std::int64_t nanoseconds(const timespec& time) {
     // Unsigned, because a file may carry any date at all.
@@ -23,30 +23,23 @@ std::int64_t nanoseconds(const timespec& time) {
                                      static_cast<std::uint64_t>(time.tv_nsec));
 }
 
-int open_flags(OpenFile::Mode mode) {
+int open_flags(File::Private mode) {
     // O_NONBLOCK keeps a pipe in the file's place from blocking the open.
     constexpr int guarded = O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK;
-    switch (mode) {
-    case OpenFile::Mode::read_private:
+    if (mode == File::Private::read) {
         return guarded | O_RDONLY;
-    case OpenFile::Mode::update_private:
-        return guarded | O_RDWR | O_CREAT;
-    case OpenFile::Mode::create_private:
-        return guarded | O_WRONLY | O_CREAT | O_EXCL;
-    case OpenFile::Mode::read:
-        break;
     }
-    return O_CLOEXEC | O_NOCTTY | O_RDONLY;
+    return guarded | O_CREAT | (mode == File::Private::update ? O_RDWR : O_WRONLY | O_EXCL);
 }
 
-bool is_private_file(const Status& status) {
+bool is_private_file(const Stat& status) {
     return S_ISREG(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 } // namespace
 
 FileStamp file_stamp(const std::string& path) {
-    Status status{};
+    Stat status{};
     if (stat(path.c_str(), &status) != 0) {
         return {};
     }
@@ -62,7 +55,7 @@ FileStamp file_stamp(const std::string& path) {
 
 std::optional<std::string> user_cache_folder() {
     // Under sudo either variable may still be the caller's, who could not use a folder that root left there.
-    Status status{};
+    Stat status{};
     const auto is_callers = [&](const std::string& folder) {
         return geteuid() == 0 && stat(folder.c_str(), &status) == 0 && status.st_uid != 0;
     };
@@ -84,7 +77,7 @@ void create_private_folder(const std::string& path) {
 }
 
 bool is_private_folder(const std::string& path) {
-    Status status{};
+    Stat status{};
     return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
            (status.st_mode & S_IWOTH) == 0;
 }
@@ -93,7 +86,7 @@ bool is_writable_folder(const std::string& path) {
     return file_stamp(path).kind == FileStamp::Kind::folder && access(path.c_str(), W_OK | X_OK) == 0;
 }
 
-OpenFile::OpenFile(const std::string& path, Mode mode) {
+File::File(const std::string& path, Private mode) {
     int descriptor = -1;
     do {
         descriptor = open(path.c_str(), open_flags(mode), S_IRUSR | S_IWUSR);
@@ -102,44 +95,24 @@ OpenFile::OpenFile(const std::string& path, Mode mode) {
         error_ = errno;
         return;
     }
-    Status status{};
+    Stat status{};
     const bool known = fstat(descriptor, &status) == 0;
     // Kubernetes, for one, opens a volume's files to the group. Others can be replaced; this one would stay in the way.
-    if (known && mode == Mode::update_private && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+    if (known && mode == Private::update && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
         status.st_nlink == 1 && !is_private_file(status) && fchmod(descriptor, S_IRUSR | S_IWUSR) == 0) {
         status.st_mode = S_IFREG | S_IRUSR | S_IWUSR;
     }
-    if (!known || (mode != Mode::read && !is_private_file(status))) {
+    if (!known || !is_private_file(status)) {
         close(descriptor);
         error_ = EACCES;
         return;
     }
     handle_ = descriptor;
-    size_ = S_ISREG(status.st_mode) ? static_cast<std::uint64_t>(status.st_size) : 0;
+    size_ = static_cast<std::uint64_t>(status.st_size);
+    status_ = Status::open;
 }
 
-OpenFile::~OpenFile() {
-    // Closing alone would leave the lock with any child forked meanwhile.
-    if (locked_) {
-        flock(static_cast<int>(handle_), LOCK_UN);
-    }
-    if (*this) {
-        close(static_cast<int>(handle_));
-    }
-}
-
-std::int64_t OpenFile::read_some(char* into, std::size_t size) {
-    ssize_t count = 0;
-    do {
-        count = read(static_cast<int>(handle_), into, size);
-    } while (count < 0 && errno == EINTR);
-    if (count < 0) {
-        error_ = errno;
-    }
-    return count;
-}
-
-bool OpenFile::write(std::string_view bytes) {
+bool File::write(std::string_view bytes) {
     if (!*this) {
         return false;
     }
@@ -161,13 +134,13 @@ bool OpenFile::write(std::string_view bytes) {
     return true;
 }
 
-void OpenFile::touch() const noexcept {
+void File::touch() const noexcept {
     std::array<timespec, 2> times{{{0, UTIME_OMIT}, {}}};
     clock_gettime(CLOCK_REALTIME, &times[1]);
     futimens(static_cast<int>(handle_), times.data());
 }
 
-bool OpenFile::try_lock() noexcept {
+bool File::try_lock() noexcept {
     locked_ = flock(static_cast<int>(handle_), LOCK_EX | LOCK_NB) == 0;
     return locked_ || (errno != EWOULDBLOCK && errno != EINTR);
 }

@@ -8,8 +8,6 @@
 namespace cushim::platform {
 namespace {
 
-constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-
 bool is_separator(char letter) {
     return path_separators.find(letter) != std::string_view::npos;
 }
@@ -70,10 +68,11 @@ std::vector<std::string> list_folder(const std::string& path) {
     return names;
 }
 
-InputFile::InputFile(const std::string& path) {
+File::File(const std::string& path) {
     const DWORD attributes = attributes_of(path);
     if (attributes == INVALID_FILE_ATTRIBUTES) {
-        status_ = GetLastError() == ERROR_ACCESS_DENIED ? Status::unreadable : Status::absent;
+        error_ = static_cast<int>(GetLastError());
+        status_ = error_ == ERROR_ACCESS_DENIED ? Status::unreadable : Status::absent;
         return;
     }
     if ((attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_DEVICE)) != 0) {
@@ -82,8 +81,8 @@ InputFile::InputFile(const std::string& path) {
     }
     HANDLE file = CreateFileW(widen(path).c_str(), GENERIC_READ, share_all, nullptr, OPEN_EXISTING, 0, nullptr);
     if (file == INVALID_HANDLE_VALUE) {
-        const DWORD error = GetLastError();
-        const bool gone = error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND;
+        error_ = static_cast<int>(GetLastError());
+        const bool gone = error_ == ERROR_FILE_NOT_FOUND || error_ == ERROR_PATH_NOT_FOUND;
         status_ = gone ? Status::dangling_link : Status::unreadable;
         return;
     }
@@ -94,13 +93,16 @@ InputFile::InputFile(const std::string& path) {
     size_ = static_cast<std::uint64_t>(size.QuadPart);
 }
 
-InputFile::~InputFile() {
+File::~File() {
+    if (locked_) {
+        UnlockFile(reinterpret_cast<HANDLE>(handle_), 0, 1, 1, 0);
+    }
     if (handle_ != -1) {
         CloseHandle(reinterpret_cast<HANDLE>(handle_));
     }
 }
 
-std::size_t InputFile::read(std::uint64_t offset, std::span<char> into) const noexcept {
+std::size_t File::read(std::uint64_t offset, std::span<char> into) const noexcept {
     std::size_t done = 0;
     while (done < into.size()) {
         OVERLAPPED place{};
@@ -108,8 +110,10 @@ std::size_t InputFile::read(std::uint64_t offset, std::span<char> into) const no
         place.OffsetHigh = static_cast<DWORD>((offset + done) >> 32U);
         const auto wanted = static_cast<DWORD>(std::min<std::size_t>(into.size() - done, 1U << 30U));
         DWORD count = 0;
-        if (ReadFile(reinterpret_cast<HANDLE>(handle_), into.data() + done, wanted, &count, &place) == 0 ||
-            count == 0) {
+        if (ReadFile(reinterpret_cast<HANDLE>(handle_), into.data() + done, wanted, &count, &place) == 0) {
+            error_ = GetLastError() == ERROR_HANDLE_EOF ? 0 : static_cast<int>(GetLastError());
+        }
+        if (count == 0) {
             break;
         }
         done += count;

@@ -1,13 +1,11 @@
 #include "platform/storage.hpp"
 
 #include "platform/environment.hpp"
-#include "platform/files.hpp"
+#include "platform/std_path.hpp"
+#include "platform/windows/win32.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <vector>
-
-#include <windows.h>
 
 #include <aclapi.h>
 #include <sddl.h>
@@ -15,12 +13,7 @@
 namespace cushim::platform {
 namespace {
 
-constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
-
-std::filesystem::path native(const std::string& path) {
-    return std::filesystem::path{std::u8string{path.begin(), path.end()}}.make_preferred();
-}
 
 HANDLE as_handle(std::intptr_t value) {
     return reinterpret_cast<HANDLE>(value);
@@ -29,7 +22,7 @@ HANDLE as_handle(std::intptr_t value) {
 /// Opens a file or a folder, and closes it again after `inspect`. False if it cannot be opened.
 template <class Inspect>
 bool with_handle(const std::string& path, DWORD access, Inspect inspect) {
-    HANDLE handle = CreateFileW(native(path).c_str(), access, share_all, nullptr, OPEN_EXISTING,
+    HANDLE handle = CreateFileW(widen(path).c_str(), access, share_all, nullptr, OPEN_EXISTING,
                                 FILE_FLAG_BACKUP_SEMANTICS, nullptr);
     if (handle == INVALID_HANDLE_VALUE) {
         return false;
@@ -132,8 +125,8 @@ void create_private_folder(const std::string& path) {
         return;
     }
     std::filesystem::path folder;
-    for (const auto& part : native(path)) {
-        folder /= part;
+    for (const auto& part : as_path(path)) {
+        folder = (folder / part).make_preferred();
         CreateDirectoryW(folder.c_str(), access.get());
     }
 }
@@ -146,19 +139,17 @@ bool is_writable_folder(const std::string& path) {
     return is_folder(path) && with_handle(path, FILE_ADD_FILE, [](HANDLE) { return true; });
 }
 
-OpenFile::OpenFile(const std::string& path, Mode mode) {
-    DWORD access = GENERIC_READ;
+File::File(const std::string& path, Private mode) {
+    DWORD access = GENERIC_READ | FILE_WRITE_ATTRIBUTES;
     DWORD disposition = OPEN_EXISTING;
-    if (mode == Mode::read_private) {
-        access |= FILE_WRITE_ATTRIBUTES;
-    } else if (mode != Mode::read) {
-        access |= GENERIC_WRITE;
-        disposition = mode == Mode::create_private ? CREATE_NEW : OPEN_ALWAYS;
+    if (mode != Private::read) {
+        access = GENERIC_READ | GENERIC_WRITE;
+        disposition = mode == Private::create ? CREATE_NEW : OPEN_ALWAYS;
     }
-    const DWORD flags = mode == Mode::read ? FILE_ATTRIBUTE_NORMAL : FILE_FLAG_OPEN_REPARSE_POINT;
     std::optional<PrivateAccess> if_new;
     SECURITY_ATTRIBUTES* security = disposition != OPEN_EXISTING ? if_new.emplace().get() : nullptr;
-    HANDLE handle = CreateFileW(native(path).c_str(), access, share_all, security, disposition, flags, nullptr);
+    HANDLE handle = CreateFileW(widen(path).c_str(), access, share_all, security, disposition,
+                                FILE_FLAG_OPEN_REPARSE_POINT, nullptr);
     if (handle == INVALID_HANDLE_VALUE) {
         error_ = static_cast<int>(GetLastError());
         return;
@@ -166,35 +157,17 @@ OpenFile::OpenFile(const std::string& path, Mode mode) {
     BY_HANDLE_FILE_INFORMATION file{};
     const bool is_plain =
         GetFileInformationByHandle(handle, &file) != 0 && (file.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) == 0;
-    if (mode != Mode::read && !(is_plain && is_owned_by_user(handle))) {
+    if (!is_plain || !is_owned_by_user(handle)) {
         CloseHandle(handle);
         error_ = ERROR_ACCESS_DENIED;
         return;
     }
     handle_ = reinterpret_cast<std::intptr_t>(handle);
     size_ = std::uint64_t{file.nFileSizeHigh} << 32U | file.nFileSizeLow;
+    status_ = Status::open;
 }
 
-OpenFile::~OpenFile() {
-    if (locked_) {
-        UnlockFile(as_handle(handle_), 0, 1, 1, 0);
-    }
-    if (*this) {
-        CloseHandle(as_handle(handle_));
-    }
-}
-
-std::int64_t OpenFile::read_some(char* into, std::size_t size) {
-    DWORD count = 0;
-    if (ReadFile(as_handle(handle_), into, static_cast<DWORD>((std::min)(size, largest_transfer)), &count, nullptr) !=
-        0) {
-        return count;
-    }
-    error_ = static_cast<int>(GetLastError());
-    return error_ == ERROR_BROKEN_PIPE ? 0 : -1;
-}
-
-bool OpenFile::write(std::string_view bytes) {
+bool File::write(std::string_view bytes) {
     if (!*this || SetFilePointerEx(as_handle(handle_), {}, nullptr, FILE_BEGIN) == 0) {
         return false;
     }
@@ -208,13 +181,13 @@ bool OpenFile::write(std::string_view bytes) {
     return true;
 }
 
-void OpenFile::touch() const noexcept {
+void File::touch() const noexcept {
     FILETIME now{};
     GetSystemTimeAsFileTime(&now);
     SetFileTime(as_handle(handle_), nullptr, nullptr, &now);
 }
 
-bool OpenFile::try_lock() noexcept {
+bool File::try_lock() noexcept {
     // One byte 4 GiB in, since a lock here also bars reading what it covers.
     locked_ = LockFile(as_handle(handle_), 0, 1, 1, 0) != 0;
     return locked_ || GetLastError() != ERROR_LOCK_VIOLATION;

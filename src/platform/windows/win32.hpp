@@ -12,6 +12,8 @@
 
 namespace cushim::platform {
 
+inline constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
 // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the lengths are passed
 inline std::wstring widen(std::string_view text) {
     const int length = static_cast<int>(text.size());
@@ -20,20 +22,20 @@ inline std::wstring widen(std::string_view text) {
     return wide;
 }
 
-inline std::string narrow(std::wstring_view wide) {
+inline std::string narrow(std::wstring_view wide, DWORD flags = 0) {
     const int length = static_cast<int>(wide.size());
     std::string text(3 * wide.size(), '\0');
     text.resize(static_cast<std::size_t>(
-        WideCharToMultiByte(CP_UTF8, 0, wide.data(), length, text.data(), 3 * length, nullptr, nullptr)));
+        WideCharToMultiByte(CP_UTF8, flags, wide.data(), length, text.data(), 3 * length, nullptr, nullptr)));
     return text;
 }
 // NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
-/// The text from a call `fill(buffer, capacity)` that returns its length, or at least the capacity if it does not fit.
-template <class Fill>
-std::string text_from(Fill fill) {
+/// The text from a call `get(buffer, capacity)` that returns its length, or at least the capacity if it does not fit.
+template <class Get>
+std::string text_from(Get get) {
     for (std::wstring buffer(MAX_PATH, L'\0');; buffer.resize(2 * buffer.size())) {
-        const std::size_t length = fill(buffer.data(), static_cast<DWORD>(buffer.size()));
+        const std::size_t length = get(buffer.data(), static_cast<DWORD>(buffer.size()));
         if (length < buffer.size()) {
             return narrow({buffer.data(), length});
         }

@@ -2,7 +2,7 @@
 #include "compiler/sandbox.hpp"
 
 #include "compiler/cache/store.hpp"
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 #include "platform/storage.hpp"
 
 #include <functional>
@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(Sandbox, "settings are read as people type them") {
         CHECK_CONTAINS(with_bound(junk).note, "CUSHIM_CACHE_MAX_MB=" + std::string{junk} + " is ignored");
     }
     set_variable("CUSHIM_CACHE_DIR", '"' + folder / "größe 1/" + '"');
-    CHECK(with_bound("").directory == detail::as_path(folder / "größe 1"));
+    CHECK(with_bound("").directory == platform::as_path(folder / "größe 1"));
     CHECK(with_bound("").enabled);
     CHECK(fs::is_empty(folder.path()));
     set_variable("CUSHIM_CACHE_DIR", folder.write("file", "") + "/cache");

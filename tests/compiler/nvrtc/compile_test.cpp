@@ -1,7 +1,7 @@
 // Compiling with the real NVRTC. Meson runs this once for each major version.
 #include "compiler/sandbox.hpp"
 
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 
 #include <cushim/api/nvrtc.hpp>
 
@@ -132,14 +132,15 @@ TEST_CASE_FIXTURE(Sandbox, "a source file gives the same code however it was sav
         wide += {c, '\0'};
     }
     options.cache = false;
-    const Binary expected = compile_file(detail::as_path(folder.write("größe 日本/k.cu", clean)), options);
+    const Binary expected = compile_file(platform::as_path(folder.write("größe 日本/k.cu", clean)), options);
     CHECK(answer_of(expected) == 46);
     for (const std::string& bytes : {"\xEF\xBB\xBF" + crlf, wide, clean + "// größe €", clean + "// caf\xE9\n"}) {
-        CHECK(compile_file(detail::as_path(folder.write("größe 日本/k.cu", bytes)), options).text() == expected.text());
+        CHECK(compile_file(platform::as_path(folder.write("größe 日本/k.cu", bytes)), options).text() ==
+              expected.text());
     }
     const std::string faulty = folder.write("größe 日本/k.cu", "\xEF\xBB\xBF\r\nfault");
-    CHECK_CONTAINS(error_of([&] { return compile_file(detail::as_path(faulty), options); }), faulty + "(2): error");
-    options.include_dirs = {detail::as_path(folder / "größe 日本")};
+    CHECK_CONTAINS(error_of([&] { return compile_file(platform::as_path(faulty), options); }), faulty + "(2): error");
+    options.include_dirs = {platform::as_path(folder / "größe 日本")};
     CHECK(build("#include <beside.h>\n" + answering("BESIDE")) == "miss 40");
 }
 

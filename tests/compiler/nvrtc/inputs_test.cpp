@@ -5,7 +5,7 @@
 #include "compiler/nvrtc/installed_headers.hpp"
 #include "compiler/nvrtc/listing.hpp"
 #include "compiler/nvrtc/tokens.hpp"
-#include "compiler/paths.hpp"
+#include "platform/std_path.hpp"
 
 using namespace cushim;
 using namespace cushim::test;
@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(Sandbox, "a young stamp is not trusted, and an old one is") {
 }
 
 TEST_CASE_FIXTURE(Sandbox, "installed headers are found in each layout") {
-    const std::string root = detail::real_path(folder.path());
+    const std::string root = platform::with_slashes(platform::real_path(folder.path()));
     const auto found = [&](const std::string& library, std::initializer_list<const char*> headers) {
         for (const char* header : headers) {
             folder.write(header, "");

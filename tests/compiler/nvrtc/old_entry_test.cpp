@@ -5,8 +5,8 @@
 #include "compiler/cache/cached_build.hpp"
 #include "compiler/cache/store.hpp"
 #include "compiler/nvrtc/installed_headers.hpp"
-#include "compiler/paths.hpp"
 #include "platform/files.hpp"
+#include "platform/std_path.hpp"
 
 using namespace cushim;
 using namespace cushim::test;
@@ -14,7 +14,7 @@ using namespace cushim::test;
 namespace {
 
 struct OldCache : Sandbox {
-    std::string include = detail::absolute_path(folder / "include");
+    std::string include = platform::absolute_path(folder / "include");
 
     OldCache() {
         options.options = {"--fmad=false"};
@@ -23,7 +23,7 @@ struct OldCache : Sandbox {
 
     [[nodiscard]] detail::Digest key_for(const std::string& source) const {
         const std::string library = detail::loaded_path(LibraryId::nvrtc);
-        const platform::InputFile file{library};
+        const platform::File file{library};
         detail::RecordWriter key;
         key.number(1).number(LibraryId::nvrtc).text(library).number(file.size());
         for (const std::uint64_t offset : {std::uint64_t{0}, file.size() - 4096}) {

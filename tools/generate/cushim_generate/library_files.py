@@ -8,7 +8,7 @@ from . import GeneratorError
 from .descriptor import Library
 from .preprocessor import Preprocessor
 from .table import read_renames
-from .template import fill
+from .template import render
 
 
 def strings(words: Iterable[str]) -> str:
@@ -61,7 +61,7 @@ def library_files(libraries: Sequence[Library], built: Sequence[str], system: st
         for library in libraries
     ]
     names = ("libraries.hpp", "descriptors.cpp", "libraries.def")
-    return {name: fill(name, {"count": str(len(rows))}, {"libraries": rows}) for name in names}
+    return {name: render(name, {"count": str(len(rows))}, {"libraries": rows}) for name in names}
 
 
 def renames_file(libraries: Iterable[Library], preprocessor: Preprocessor) -> dict[str, str]:
@@ -70,4 +70,4 @@ def renames_file(libraries: Iterable[Library], preprocessor: Preprocessor) -> di
         for library in libraries
         for name, symbol in read_renames(library, preprocessor).items()
     ]
-    return {"renames.cpp": fill("renames.cpp", {}, {"renames": rows})}
+    return {"renames.cpp": render("renames.cpp", {}, {"renames": rows})}

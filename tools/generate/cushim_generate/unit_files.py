@@ -6,7 +6,7 @@ from . import GeneratorError
 from .declarations import Function
 from .descriptor import Library, Results, Unit
 from .table import Symbol, Table, base_name
-from .template import fill
+from .template import render
 
 #: Each output's ending, which is also its template's name.
 OUTPUTS = ("hpp", "table.cpp", "dropin.cpp", "symbols.def", "enums.def", "echo.cpp", "calls.cpp")
@@ -125,4 +125,4 @@ def unit_files(library: Library, unit: Unit, table: Table) -> dict[str, str]:
         else [{"names": " ".join(f'result == {value} ? "{name}" :' for value, name in names)}],
         "enumerators": [{"enum": enum, "name": name} for enum, names in table.enums.items() for name in names],
     }
-    return {file_name(unit, output): fill(output, values, lists) for output in OUTPUTS}
+    return {file_name(unit, output): render(output, values, lists) for output in OUTPUTS}

@@ -1,4 +1,4 @@
-#include "loader/image.hpp"
+#include "loader/shared_object.hpp"
 
 #include "base/text.hpp"
 
