@@ -43,7 +43,10 @@ public:
     [[nodiscard]] const Context& context() const { return detail::context_of(block_.owner, "Array"); }
 
     /// The whole array's handle, in which the view begins at `offset`.
-    [[nodiscard]] CUarray get() const noexcept { return *this ? block_.handle : nullptr; }
+    [[nodiscard]] CUarray get() const noexcept {
+        detail::expose(block_.owner);
+        return *this ? block_.handle : nullptr;
+    }
     [[nodiscard]] Offset offset() const noexcept { return *this ? block_.offset : Offset{}; }
 
     [[nodiscard]] Extent extent() const noexcept { return *this ? block_.extent : Extent{}; }
@@ -148,7 +151,7 @@ private:
 };
 
 /// Owns a CUDA array: memory laid out for textures and surfaces, which has no address. It is freed when it and its
-/// views, textures, surfaces, leases and graphs are gone, after waiting for the context's work.
+/// views, textures, surfaces and graphs are gone, and their work has finished.
 template <class T>
 class Array : public ArrayView<T> {
 public:
@@ -213,7 +216,10 @@ public:
 
     explicit operator bool() const noexcept { return block_.owner != nullptr; }
     [[nodiscard]] const Context& context() const { return detail::context_of(block_.owner, "MipmappedArray"); }
-    [[nodiscard]] CUmipmappedArray get() const noexcept { return *this ? block_.handle : nullptr; }
+    [[nodiscard]] CUmipmappedArray get() const noexcept {
+        detail::expose(block_.owner);
+        return *this ? block_.handle : nullptr;
+    }
 
     /// Of level 0.
     [[nodiscard]] Extent extent() const noexcept { return *this ? detail::extent_of(block_.shape) : Extent{}; }

@@ -2,6 +2,8 @@
 
 #include <cushim/error.hpp>
 
+#include <concepts>
+#include <exception>
 #include <functional>
 #include <stdexcept>
 #include <type_traits>
@@ -20,12 +22,13 @@ public:
         requires std::is_void_v<T>
     = default;
     Result(Stored value) : state_{std::in_place_index<0>, std::move(value)} {}
-    Result(Error error) : state_{std::in_place_index<1>, std::move(error)} {}
+    template <std::derived_from<Error> E>
+    Result(const E& error) : Result{error, std::make_exception_ptr(error)} {}
 
     [[nodiscard]] bool has_value() const noexcept { return state_.index() == 0; }
     explicit operator bool() const noexcept { return has_value(); }
 
-    /// These throw the `Error` if there is no value.
+    /// These throw the `Error` if there is no value, as a `CompileError` if it was one.
     std::add_lvalue_reference_t<T> value() & { return static_cast<std::add_lvalue_reference_t<T>>(stored(*this)); }
     std::add_lvalue_reference_t<const T> value() const& {
         return static_cast<std::add_lvalue_reference_t<const T>>(stored(*this));
@@ -55,15 +58,23 @@ public:
     }
 
 private:
+    template <class F, class... Args>
+    friend auto attempt(F&& function, Args&&... arguments)
+        -> Result<std::remove_cvref_t<std::invoke_result_t<F, Args...>>>;
+    Result(const Error& error, std::exception_ptr thrown)
+        : state_{std::in_place_index<1>, error}, thrown_{std::move(thrown)} {}
+
     template <class Self>
     static auto& stored(Self& self) {
         if (!self.has_value()) {
-            throw Error{std::get<1>(self.state_)};
+            std::rethrow_exception(self.thrown_);
         }
         return std::get<0>(self.state_);
     }
 
     std::variant<Stored, Error> state_;
+    /// The same error, with its own class.
+    std::exception_ptr thrown_;
 };
 
 /// Calls `function(arguments...)` and gives its result, by value, or the `Error` that it threw. Other exceptions pass.
@@ -77,7 +88,7 @@ auto attempt(F&& function, Args&&... arguments) -> Result<std::remove_cvref_t<st
             return std::invoke(std::forward<F>(function), std::forward<Args>(arguments)...);
         }
     } catch (const Error& error) {
-        return error;
+        return {error, std::current_exception()};
     }
 }
 

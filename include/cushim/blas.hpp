@@ -29,8 +29,10 @@ struct MixedGemmOptions {
 /// `float`, `double` and their `std::complex`.
 ///
 /// A routine throws `Error`, with nothing queued, if the shapes do not agree, an output overlaps another operand, or an
-/// operand belongs to another context. Threads may share one, and take turns.
-class Blas : public detail::BlasOverloads<float, double, std::complex<float>, std::complex<double>> {
+/// operand belongs to another context. Threads may share one, and take turns. Leave the stream and the pointer mode of
+/// the handle from `get` as they are.
+class Blas : public detail::BlasOverloads<float, double, std::complex<float>, std::complex<double>>,
+             public detail::Handle<Blas, cublasHandle_t> {
 public:
     Blas() noexcept = default;
 
@@ -42,9 +44,6 @@ public:
     /// forget a workspace from cublasSetWorkspace.
     [[nodiscard]] static Blas borrow(const Stream& stream, cublasHandle_t handle, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from. Leave its stream and its pointer mode as they are.
-    [[nodiscard]] cublasHandle_t get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
     /// C = alpha A B + beta C, with the types of cublasGemmEx: `__half` in and `float` out, for one. Each operand is a
@@ -60,15 +59,15 @@ public:
     }
 
 private:
+    static constexpr const char* type_name = "Blas";
     friend detail::Access;
-    Blas(Stream stream, detail::Owner owner) noexcept : stream_{std::move(stream)}, owner_{std::move(owner)} {}
+    Blas(Stream stream, detail::Owner owner) noexcept : Handle{std::move(owner)}, stream_{std::move(stream)} {}
 
     void gemm_any(std::complex<double> alpha, const detail::Matrix& a, const detail::Matrix& b, cudaDataType input,
                   std::complex<double> beta, const detail::Matrix& c, cudaDataType output,
                   const MixedGemmOptions& options) const;
 
     Stream stream_;
-    detail::Owner owner_;
 };
 
 } // namespace cushim

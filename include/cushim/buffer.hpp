@@ -34,9 +34,9 @@ public:
     explicit operator bool() const noexcept { return span_.owner != nullptr; }
     [[nodiscard]] const Context& context() const { return detail::context_of(span_.owner, "Buffer"); }
 
-    [[nodiscard]] CUdeviceptr get() const noexcept { return span_.address; }
+    [[nodiscard]] CUdeviceptr get() const noexcept { return span_.exposed_address(); }
     /// The same address, typed, for libraries and for structs passed to kernels. The host must not follow it.
-    [[nodiscard]] T* device_pointer() const noexcept { return span_.pointer<T>(); }
+    [[nodiscard]] T* device_pointer() const noexcept { return span_.exposed_pointer<T>(); }
     [[nodiscard]] std::size_t size() const noexcept { return span_.bytes / sizeof(T); }
     [[nodiscard]] std::size_t size_bytes() const noexcept { return span_.bytes; }
     [[nodiscard]] bool empty() const noexcept { return span_.bytes == 0; }
@@ -123,8 +123,8 @@ private:
     detail::Span span_;
 };
 
-/// Owns device memory, and is a view of all of it. The memory is freed when the buffer and its views, leases and graphs
-/// are gone, after waiting for the context's work.
+/// Owns device memory, and is a view of all of it. The memory is freed when the buffer, its views and its graphs are
+/// gone and the work that uses it has finished. Dropping it does not wait for that.
 template <class T>
 class Buffer : public BufferView<T> {
 public:
@@ -142,8 +142,8 @@ public:
         return buffer;
     }
 
-    /// Memory from the device's pool, allocated and later freed in order on `stream`, with no wait. Work on other
-    /// streams that uses it must be ordered between those two points.
+    /// Memory from the device's pool, allocated in order on `stream`. Another stream must wait for that one before it
+    /// first uses the memory. On a device without pools it is ordinary memory.
     [[nodiscard]] static Buffer stream_ordered(const Stream& stream, std::size_t count) {
         return Buffer{detail::allocate_ordered(stream, count, sizeof(T))};
     }

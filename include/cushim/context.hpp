@@ -4,6 +4,7 @@
 #include <cushim/device.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 namespace cushim {
@@ -57,9 +58,9 @@ public:
     /// For raw calls: this context is the thread's current one until the result is destroyed.
     [[nodiscard]] ContextScope make_current() const;
 
-    /// Waits for all work in the context, and ends finished leases. Rethrows what a callback threw. Throws `Error` if a
-    /// kernel faulted, or while a capture begun through cushim is open in it. CUDA makes this call break a capture that
-    /// was begun elsewhere.
+    /// Waits for all work in the context, and frees all that was dropped. Rethrows what a callback threw. It first
+    /// waits for other threads' captures to end. Throws `Error` if a kernel faulted, or if this thread has a capture
+    /// open. CUDA makes this call break a capture that was begun outside cushim.
     void synchronize() const;
 
     /// Whether cushim has seen a sticky fault here, after which only a new process can use CUDA. Never waits.
@@ -110,3 +111,8 @@ private:
 };
 
 } // namespace cushim
+
+template <>
+struct std::hash<cushim::Context> {
+    std::size_t operator()(const cushim::Context& context) const noexcept { return std::hash<void*>{}(context.get()); }
+};

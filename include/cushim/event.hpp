@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cushim/context.hpp>
+#include <cushim/detail/handle.hpp>
 
 namespace cushim {
 
@@ -14,7 +14,7 @@ struct EventOptions {
 };
 
 /// A shared handle to a point in a stream's work.
-class Event {
+class Event : public detail::Handle<Event, CUevent> {
 public:
     Event() noexcept = default;
 
@@ -22,11 +22,6 @@ public:
 
     /// Wraps someone else's event, and never destroys it.
     [[nodiscard]] static Event borrow(const Context& context, CUevent handle, KeepAlive keep_alive = {});
-
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUevent get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
 
     /// From now on the event stands for the work that is on `stream` at present.
     void record(const Stream& stream) const;
@@ -40,10 +35,9 @@ public:
     [[nodiscard]] static float elapsed_ms(const Event& start, const Event& stop);
 
 private:
-    explicit Event(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    static constexpr const char* type_name = "Event";
+    explicit Event(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
     friend detail::Access;
-
-    detail::Owner owner_;
 };
 
 } // namespace cushim

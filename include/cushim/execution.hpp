@@ -133,8 +133,8 @@ public:
     [[nodiscard]] ParameterInfo parameter(ParameterKey key) const;
     [[nodiscard]] std::optional<std::size_t> index_of(std::string_view name) const;
 
-    /// Runs the kernel to its end, and returns the milliseconds that it took on the device. Throws `Error` as a leased
-    /// launch does, and if the kernel faults.
+    /// Runs the kernel to its end, and returns the milliseconds that it took on the device. Throws `Error` as an
+    /// untyped launch does, and if the kernel faults.
     float launch(const LaunchConfig& config);
     float launch(Dim3 grid, Dim3 block, std::size_t shared_bytes = 0) {
         return launch({.grid = grid, .block = block, .shared_bytes = shared_bytes});

@@ -14,7 +14,7 @@ struct ExternalMemoryOptions {
 };
 
 /// A shared handle to imported memory. What is mapped from it keeps it alive.
-class ExternalMemory {
+class ExternalMemory : public detail::Handle<ExternalMemory, CUexternalMemory> {
 public:
     ExternalMemory() noexcept = default;
 
@@ -35,11 +35,8 @@ public:
     [[nodiscard]] static ExternalMemory borrow(const Context& context, CUexternalMemory handle, std::size_t bytes,
                                                KeepAlive keep_alive = {});
 
-    /// Null and 0 if default-constructed or moved from.
-    [[nodiscard]] CUexternalMemory get() const noexcept;
+    /// 0 if default-constructed or moved from.
     [[nodiscard]] std::size_t size_bytes() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
 
     /// `count` elements from `byte_offset`, or as many as fit. Throws `Error` unless they are aligned and inside.
     template <class T = std::byte>
@@ -56,15 +53,14 @@ public:
     }
 
 private:
+    static constexpr const char* type_name = "ExternalMemory";
     friend detail::Access;
-    explicit ExternalMemory(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    explicit ExternalMemory(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 
     [[nodiscard]] detail::Span map_buffer(std::size_t offset, std::optional<std::size_t> count,
                                           std::size_t element_size, std::size_t alignment) const;
     [[nodiscard]] detail::Mipmap map_mipmap(std::size_t offset, detail::Element element, const Extent& extent,
                                             unsigned levels, const ArrayOptions& options) const;
-
-    detail::Owner owner_;
 };
 
 enum class SemaphoreKind {
@@ -72,9 +68,8 @@ enum class SemaphoreKind {
     timeline, ///< a counter that only grows
 };
 
-/// A shared handle to an imported semaphore, fence or keyed mutex. Destroying it waits for the context's work, so the
-/// other API must signal whatever a stream still waits for.
-class ExternalSemaphore {
+/// A shared handle to an imported semaphore, fence or keyed mutex.
+class ExternalSemaphore : public detail::Handle<ExternalSemaphore, CUexternalSemaphore> {
 public:
     ExternalSemaphore() noexcept = default;
 
@@ -92,10 +87,6 @@ public:
     [[nodiscard]] static ExternalSemaphore borrow(const Context& context, CUexternalSemaphore handle,
                                                   CUexternalSemaphoreHandleType type, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUexternalSemaphore get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
     [[nodiscard]] CUexternalSemaphoreHandleType type() const;
 
     /// Queue a signal after the stream's work so far, or make its later work wait. The caller does not wait. `value` is
@@ -105,10 +96,9 @@ public:
     void wait(const Stream& stream, std::optional<std::uint64_t> value = {}) const;
 
 private:
+    static constexpr const char* type_name = "ExternalSemaphore";
     friend detail::Access;
-    explicit ExternalSemaphore(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
-
-    detail::Owner owner_;
+    explicit ExternalSemaphore(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 };
 
 } // namespace cushim

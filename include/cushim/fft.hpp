@@ -56,12 +56,9 @@ struct FftTypes {
     cudaDataType output;
 };
 
-/// What does not depend on the element types.
-class FftPlanBase {
+/// What does not depend on the element types. Leave the stream and the work area of the plan from `get` as they are.
+class FftPlanBase : public detail::Handle<FftPlanBase, cufftHandle> {
 public:
-    /// Zero if default-constructed or moved from. Leave its stream and its work area as they are.
-    [[nodiscard]] cufftHandle get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
     [[nodiscard]] const Shape& input_shape() const;
@@ -81,8 +78,9 @@ protected:
                  const InverseFftOptions& options = {}) const;
 
 private:
+    friend detail::Access;
+    static constexpr const char* type_name = "FftPlan";
     Stream stream_;
-    Owner owner_;
 };
 
 void transform_host(FftTypes types, int direction, const Span& input, const Span& output, const Shape& signal,

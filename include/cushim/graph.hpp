@@ -27,7 +27,7 @@ private:
 
 /// A shared handle to a plan of work. It keeps alive the modules and the memory that its nodes use. Each `add_` takes
 /// first the nodes that must finish before the new one starts.
-class Graph {
+class Graph : public detail::Handle<Graph, CUgraph> {
 public:
     Graph() noexcept = default;
 
@@ -40,14 +40,9 @@ public:
     [[nodiscard]] static Graph capture(const Stream& stream, const std::function<void()>& work,
                                        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED);
 
-    /// Wraps someone else's graph, and never destroys it. Nodes added here need what they use only as long as the
-    /// wrapper, or a `GraphExec` made from it, lives.
+    /// Wraps someone else's graph, and never destroys it. That graph keeps what nodes added here use.
     [[nodiscard]] static Graph borrow(const Context& context, CUgraph handle, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUgraph get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
     [[nodiscard]] Nodes nodes() const;
 
     template <class... Args>
@@ -87,8 +82,9 @@ public:
     [[nodiscard]] GraphExec instantiate() const;
 
 private:
+    static constexpr const char* type_name = "Graph";
     friend detail::Access;
-    explicit Graph(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    explicit Graph(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 
     template <class T>
     static detail::Block row(const detail::Span& span, detail::Side side, const char* type) {
@@ -118,12 +114,10 @@ private:
                           const LaunchConfig& config, const std::vector<detail::Argument>& arguments);
     GraphNode copy_node(const Nodes& after, detail::Block to, detail::Block from);
     GraphNode fill_node(const Nodes& after, const detail::Block& to, const void* value);
-
-    detail::Owner owner_;
 };
 
 /// A shared handle to a graph made ready to run. It does not need its `Graph`, and keeps alive what that used.
-class GraphExec {
+class GraphExec : public detail::Handle<GraphExec, CUgraphExec> {
 public:
     GraphExec() noexcept = default;
 
@@ -131,12 +125,7 @@ public:
     /// have no clusters.
     [[nodiscard]] static GraphExec borrow(const Context& context, CUgraphExec handle, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUgraphExec get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
-
-    /// Queues the work. As with a leased kernel, everything may be dropped or updated while it runs.
+    /// Queues the work. Everything may be dropped or updated while it runs.
     Launch launch(const Stream& stream) const;
 
     /// Takes the parameters of `graph` for later launches. If that has another shape, other cluster sizes or other
@@ -144,10 +133,9 @@ public:
     void update(const Graph& graph);
 
 private:
+    static constexpr const char* type_name = "GraphExec";
     friend detail::Access;
-    explicit GraphExec(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
-
-    detail::Owner owner_;
+    explicit GraphExec(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 };
 
 } // namespace cushim

@@ -22,8 +22,9 @@ struct GraphicsOptions {
 };
 
 /// A shared handle to a graphics API's buffer or image that is registered with CUDA. Its OpenGL context must be current
-/// on the thread that registers, maps, unmaps or finally drops it. Dropping it waits for the CUDA context's work.
-class GraphicsResource {
+/// on the thread that registers, maps, unmaps or finally drops it. OpenGL may delete it next, so that drop waits for
+/// the work that uses it.
+class GraphicsResource : public detail::Handle<GraphicsResource, CUgraphicsResource> {
 public:
     GraphicsResource() noexcept = default;
 
@@ -39,11 +40,6 @@ public:
     [[nodiscard]] static GraphicsResource borrow(const Context& context, CUgraphicsResource handle,
                                                  KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUgraphicsResource get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
-
     /// Whether a mapping made by `map` is still in force.
     [[nodiscard]] bool mapped() const;
 
@@ -52,14 +48,13 @@ public:
     [[nodiscard]] GraphicsMapping map(const Stream& stream) const;
 
 private:
+    static constexpr const char* type_name = "GraphicsResource";
     friend detail::Access;
-    explicit GraphicsResource(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
-
-    detail::Owner owner_;
+    explicit GraphicsResource(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 };
 
-/// A resource while CUDA has it. It is unmapped, in order on its stream, as soon as the mapping and the views, arrays,
-/// textures and surfaces made from it are gone. Leases and graphs do not keep it mapped.
+/// A resource while CUDA has it. It is unmapped, after the work that uses it, as soon as the mapping and the views,
+/// arrays, textures and surfaces made from it are gone. A graph keeps it mapped only through a texture or a surface.
 class [[nodiscard]] GraphicsMapping {
 public:
     GraphicsMapping() noexcept = default;

@@ -64,10 +64,11 @@ public:
     [[nodiscard]] double occupancy(int block_size, std::size_t shared_bytes = 0) const;
     [[nodiscard]] BlockSuggestion suggest_block_size(std::size_t shared_bytes = 0, int block_size_limit = 0) const;
 
-    /// A leased launch: see `Module::launch`.
+    /// An untyped launch: see `Module::launch`.
     template <detail::LaunchArgument... Args>
     Launch launch(const LaunchConfig& config, const Stream& stream, const Args&... arguments) const {
-        return lease(config, stream, std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
+        return launch_untyped(config, stream,
+                              std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
     }
     Launch launch(const LaunchConfig& config, const Stream& stream, std::span<const KernelArgument> arguments) const;
 
@@ -83,7 +84,8 @@ protected:
 private:
     friend detail::Access;
     Function(detail::Owner module, detail::FunctionState* state) noexcept : owner_{std::move(module)}, state_{state} {}
-    [[nodiscard]] Launch lease(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const;
+    [[nodiscard]] Launch launch_untyped(const LaunchConfig& config, const Stream& stream,
+                                        detail::Arguments arguments) const;
 
     detail::Owner owner_;
     detail::FunctionState* state_{};
@@ -102,8 +104,8 @@ public:
               expect(std::array<detail::ArgumentType, sizeof...(Args)>{detail::type_of<std::remove_cv_t<Args>>()...})} {
     }
 
-    /// Queues the kernel. A `T*` parameter takes a buffer or view of `T`, or a raw device pointer. It allocates
-    /// nothing and holds nothing: dropping an owned buffer or the module waits for the kernel instead. Throws `Error`
+    /// Queues the kernel. A `T*` parameter takes a buffer or view of `T`, or a raw device pointer. The buffers
+    /// and the module may be dropped at once. Throws `Error`
     /// for a number that its parameter cannot hold, and for host memory that the device cannot reach.
     void operator()(const LaunchConfig& config, const Stream& stream,
                     typename detail::ParameterOf<Args>::Type... arguments) const {

@@ -8,11 +8,11 @@
 
 namespace cushim {
 
-/// One argument of a leased launch, with its type known only at run time: a copy of a bool, an integer, a float, a
+/// One argument of an untyped launch, with its type known only at run time: a copy of a bool, an integer, a float, a
 /// double or a plain struct, or a share of a buffer, a texture or a surface. For a raw pointer, use `Buffer::borrow`.
 class KernelArgument {
 public:
-    template <detail::LeasableArgument T>
+    template <detail::UntypedArgument T>
     KernelArgument(const T& value) : KernelArgument{detail::as_argument(value), detail::type_of<T>()} {}
 
     /// A pointer `byte_offset` bytes into the view. Throws `Error` if that is past its end.
@@ -47,7 +47,7 @@ namespace detail {
 [[nodiscard]] Argument as_argument(const KernelArgument& argument);
 
 template <class T>
-concept LaunchArgument = LeasableArgument<T> || std::is_same_v<T, KernelArgument>;
+concept LaunchArgument = UntypedArgument<T> || std::is_same_v<T, KernelArgument>;
 } // namespace detail
 
 } // namespace cushim

@@ -1,16 +1,31 @@
 #pragma once
 
-#include <cushim/detail/owner.hpp>
+#include <cushim/context.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace cushim {
 
 namespace detail {
-struct Lease;
+
+class Timeline;
+struct CallbackRange;
+
+/// The end of a stream's work up to and including `number`.
+struct Fence {
+    std::shared_ptr<Timeline> timeline{};
+    std::uint64_t number{};
+    std::shared_ptr<CUevent_st> event{};
+};
+
+/// The callbacks that come before some point in the work. Null for none.
+using EarlierCallbacks = std::shared_ptr<const std::vector<CallbackRange>>;
+
 [[noreturn]] void reject_dimension(std::uint64_t magnitude, bool negative);
+
 } // namespace detail
 
 /// The size of a grid, a block or a cluster. It takes any integer types, and throws `Error` for a value that is
@@ -52,33 +67,30 @@ struct LaunchConfig {
     bool cooperative{false};
 };
 
-/// A kernel in flight. It leases its module, stream and buffers until it is destroyed and the kernel has finished, so
-/// they may be dropped at any time. There is no need to keep it.
+/// A kernel or a graph in flight, to wait for. There is no need to keep it, or anything that the work uses.
 class Launch {
 public:
     Launch() noexcept = default;
-    Launch(Launch&& other) noexcept : lease_{std::exchange(other.lease_, nullptr)} {}
-    Launch& operator=(Launch&& other) noexcept {
-        Launch taken{std::move(other)};
-        std::swap(lease_, taken.lease_);
-        return *this;
-    }
+    Launch(Launch&&) noexcept = default;
+    Launch& operator=(Launch&&) noexcept = default;
+    ~Launch() = default;
 
-    /// Never blocks: an unfinished lease passes to the stream, which ends it later.
-    ~Launch();
-
-    explicit operator bool() const noexcept { return lease_ != nullptr; }
+    explicit operator bool() const noexcept { return static_cast<bool>(context_); }
 
     /// These two rethrow what an earlier callback threw. They throw `Error` if the kernel, or an earlier one, faulted,
     /// or if it was captured and so never ran.
-    void wait() const;
-    [[nodiscard]] bool done() const;
+    void wait() const { finish(true, "Launch::wait"); }
+    [[nodiscard]] bool done() const { return finish(false, "Launch::done"); }
 
 private:
     friend detail::Access;
-    explicit Launch(detail::Lease* lease) noexcept : lease_{lease} {}
+    Launch(Context context, detail::Fence fence, detail::EarlierCallbacks callbacks) noexcept
+        : context_{std::move(context)}, fence_{std::move(fence)}, callbacks_{std::move(callbacks)} {}
+    bool finish(bool wait, const char* call) const;
 
-    detail::Lease* lease_{};
+    Context context_;
+    detail::Fence fence_;
+    detail::EarlierCallbacks callbacks_;
 };
 
 } // namespace cushim

@@ -18,7 +18,7 @@ public:
     ManagedBuffer(ManagedBuffer&&) noexcept = default;
     ManagedBuffer& operator=(ManagedBuffer&&) noexcept = default;
 
-    [[nodiscard]] T* data() const noexcept { return this->device_pointer(); }
+    [[nodiscard]] T* data() const noexcept { return detail::Access::span(*this).template pointer<T>(); }
     [[nodiscard]] T* begin() const noexcept { return data(); }
     [[nodiscard]] T* end() const noexcept { return data() + this->size(); }
     /// Throws `Error` past the end.

@@ -27,7 +27,7 @@ public:
 
     /// False if default-constructed or moved from.
     explicit operator bool() const noexcept { return state_.span.owner != nullptr; }
-    [[nodiscard]] T* device_pointer() const noexcept { return state_.span.pointer<T>(); }
+    [[nodiscard]] T* device_pointer() const noexcept { return state_.span.exposed_pointer<T>(); }
     [[nodiscard]] std::size_t size() const noexcept { return state_.shape.columns; }
     [[nodiscard]] std::size_t stride() const noexcept { return state_.shape.leading; }
 

@@ -49,9 +49,9 @@ private:
     const Binary* binary_{};
 };
 
-/// A shared handle to loaded device code. It is unloaded when it and its kernels, globals, leases and graphs are gone,
-/// after waiting for the context's work.
-class Module {
+/// A shared handle to loaded device code. It is unloaded when it and its kernels, globals and graphs are gone, and
+/// their work has finished.
+class Module : public detail::Handle<Module, CUmodule> {
 public:
     Module() noexcept = default;
 
@@ -69,10 +69,6 @@ public:
     /// Wraps someone else's module, and never unloads it.
     [[nodiscard]] static Module borrow(const Context& context, CUmodule handle, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] CUmodule get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
     [[nodiscard]] Device device() const;
 
     /// What the driver's compiler said, and how long loading took.
@@ -98,13 +94,13 @@ public:
         return detail::Access::make<BufferView<T>>(find_global(name).as(sizeof(T), alignof(T)));
     }
 
-    /// A leased launch. Each argument is a `KernelArgument` or anything that makes one. A number is converted for a
+    /// An untyped launch. Each argument is a `KernelArgument` or anything that makes one. A number is converted for a
     /// `float` or `double`. Throws `Error` if their count or a type is not the kernel's, or a value does not fit.
     template <detail::LaunchArgument... Args>
     Launch launch(std::string_view name, const LaunchConfig& config, const Stream& stream,
                   const Args&... arguments) const {
-        return lease(name, config, stream,
-                     std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
+        return launch_untyped(name, config, stream,
+                              std::array<detail::Argument, sizeof...(Args)>{detail::as_argument(arguments)...});
     }
     Launch launch(std::string_view name, const LaunchConfig& config, const Stream& stream,
                   std::span<const KernelArgument> arguments) const {
@@ -116,13 +112,12 @@ public:
     }
 
 private:
+    static constexpr const char* type_name = "Module";
     friend detail::Access;
-    explicit Module(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    explicit Module(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
     [[nodiscard]] detail::Span find_global(std::string_view name) const;
-    [[nodiscard]] Launch lease(std::string_view name, const LaunchConfig& config, const Stream& stream,
-                               detail::Arguments arguments) const;
-
-    detail::Owner owner_;
+    [[nodiscard]] Launch launch_untyped(std::string_view name, const LaunchConfig& config, const Stream& stream,
+                                        detail::Arguments arguments) const;
 };
 
 } // namespace cushim

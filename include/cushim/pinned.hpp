@@ -65,7 +65,7 @@ private:
     detail::Span span_;
 };
 
-/// Owns page-locked host memory, not initialised. It is freed with its last view, after the context's work.
+/// Owns page-locked host memory, not initialised.
 template <class T>
 class PinnedBuffer : public PinnedView<T> {
 public:
@@ -79,8 +79,10 @@ public:
     /// Wraps memory that someone else page-locked, and never frees it.
     [[nodiscard]] static PinnedBuffer borrow(const Context& context, T* data, std::size_t count,
                                              KeepAlive keep_alive = {}) {
-        return PinnedBuffer{detail::borrow_memory(context, reinterpret_cast<std::uintptr_t>(data), count, sizeof(T),
-                                                  std::move(keep_alive))};
+        detail::Span span = detail::borrow_memory(context, reinterpret_cast<std::uintptr_t>(data), count, sizeof(T),
+                                                  std::move(keep_alive));
+        detail::expose(span.owner); // as all page-locked memory is, through `data`
+        return PinnedBuffer{std::move(span)};
     }
 
     PinnedBuffer(PinnedBuffer&&) noexcept = default;
@@ -90,9 +92,9 @@ private:
     explicit PinnedBuffer(detail::Span span) noexcept : PinnedView<T>{std::move(span)} {}
 };
 
-/// Page-locks the caller's own memory. That must stay valid for as long as this object, a view of it, a lease or a
-/// graph uses it: hand its owner over as `keep_alive` to be sure. Without one, even a `Launch` that was its last user
-/// waits for the context's work to unlock it, and a stream callback must not be that user.
+/// Page-locks the caller's own memory, which may be read-only if `T` is const. Hand its owner over as `keep_alive`.
+/// Without one, the last drop waits for the work that uses the memory; that drop must then not be in a stream callback,
+/// and the memory must outlive any graph that uses it.
 template <class T>
 class RegisteredBuffer : public PinnedView<T> {
 public:
@@ -101,7 +103,8 @@ public:
                      KeepAlive keep_alive = {})
         : PinnedView<T>{detail::register_host(context, detail::host_span(memory),
                                               (options.portable ? CU_MEMHOSTREGISTER_PORTABLE : 0U) |
-                                                  (options.mapped ? CU_MEMHOSTREGISTER_DEVICEMAP : 0U),
+                                                  (options.mapped ? CU_MEMHOSTREGISTER_DEVICEMAP : 0U) |
+                                                  (std::is_const_v<T> ? CU_MEMHOSTREGISTER_READ_ONLY : 0U),
                                               std::move(keep_alive))} {}
 
     RegisteredBuffer(RegisteredBuffer&&) noexcept = default;

@@ -25,8 +25,8 @@ public:
     [[nodiscard]] const Context& context() const { return detail::context_of(block_.span.owner, "PitchedBuffer"); }
 
     /// The address of the first element.
-    [[nodiscard]] CUdeviceptr get() const noexcept { return block_.span.address; }
-    [[nodiscard]] T* device_pointer() const noexcept { return block_.span.pointer<T>(); }
+    [[nodiscard]] CUdeviceptr get() const noexcept { return block_.span.exposed_address(); }
+    [[nodiscard]] T* device_pointer() const noexcept { return block_.span.exposed_pointer<T>(); }
 
     [[nodiscard]] Extent extent() const noexcept { return *this ? block_.extent : Extent{}; }
     [[nodiscard]] std::size_t width() const noexcept { return extent().width; }

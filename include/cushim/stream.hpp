@@ -62,20 +62,15 @@ private:
 };
 
 /// A shared handle to a queue of work. Destroying it neither waits for that work nor cancels it.
-class Stream {
+class Stream : public detail::Handle<Stream, CUstream> {
 public:
     Stream() noexcept = default;
 
     explicit Stream(const Context& context, const StreamOptions& options = {});
 
-    /// Wraps someone else's stream, and never destroys it. A null handle is the legacy stream.
+    /// Wraps someone else's stream, and never destroys it. A null handle is the legacy stream, for which `get` gives
+    /// CU_STREAM_LEGACY: that means the same under either default-stream mode.
     [[nodiscard]] static Stream borrow(const Context& context, CUstream handle, KeepAlive keep_alive = {});
-
-    /// CU_STREAM_LEGACY for the legacy stream, which means the same under either default-stream mode. Null if
-    /// default-constructed or moved from.
-    [[nodiscard]] CUstream get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
 
     /// CU_STREAM_* bits.
     [[nodiscard]] unsigned flags() const;
@@ -85,7 +80,7 @@ public:
     /// or the stream is capturing.
     [[nodiscard]] bool done() const;
 
-    /// Waits for all its work and ends finished leases. Throws as `done` does.
+    /// Waits for all its work. Throws as `done` does.
     void synchronize() const;
 
     /// Later work on this stream waits for the event, or for what is on `other` at present. The caller does not wait.
@@ -124,10 +119,9 @@ public:
     [[nodiscard]] bool capturing() const;
 
 private:
-    explicit Stream(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    static constexpr const char* type_name = "Stream";
+    explicit Stream(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
     friend detail::Access;
-
-    detail::Owner owner_;
 };
 
 } // namespace cushim

@@ -22,7 +22,7 @@ struct EinsumOptions {
 
 /// A shared handle to cuTENSOR, which queues its work on one stream. It owns one workspace, as large as the largest of
 /// its plans needs, and one more for each graph. Threads may share it and its plans, and take turns.
-class TensorHandle {
+class TensorHandle : public detail::Handle<TensorHandle, cutensorHandle_t> {
 public:
     TensorHandle() noexcept = default;
 
@@ -35,9 +35,6 @@ public:
     /// Wraps someone else's handle of the stream's context, and never destroys it.
     [[nodiscard]] static TensorHandle borrow(const Stream& stream, cutensorHandle_t handle, KeepAlive keep_alive = {});
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] cutensorHandle_t get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
     /// Einstein summation in NumPy's notation, such as "mk,kn->mn", "bij->ji", "ii" or "...ij,...jk". The last view is
@@ -56,13 +53,13 @@ public:
     }
 
 private:
+    static constexpr const char* type_name = "TensorHandle";
     friend detail::Access;
-    TensorHandle(Stream stream, detail::Owner owner) noexcept : stream_{std::move(stream)}, owner_{std::move(owner)} {}
+    TensorHandle(Stream stream, detail::Owner owner) noexcept : Handle{std::move(owner)}, stream_{std::move(stream)} {}
 
     void einsum_any(std::string_view text, std::span<const detail::Planned> views, const EinsumOptions& options) const;
 
     Stream stream_;
-    detail::Owner owner_;
 };
 
 namespace detail {
@@ -74,13 +71,10 @@ struct TensorOperation;
 /// Making one throws `Error` if the modes do not suit the operation. Calling one queues the work on the handle's
 /// stream. An operand is then a `TensorView` of the planned shape or a buffer that holds that shape, of the planned
 /// type and alignment. The output D has C's descriptor and modes. It may be C, and must not overlap anything else.
-class TensorPlan {
+class TensorPlan : public detail::Handle<TensorPlan, cutensorPlan_t> {
 public:
     TensorPlan() noexcept = default;
 
-    /// Null if default-constructed or moved from.
-    [[nodiscard]] cutensorPlan_t get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
     [[nodiscard]] const TensorHandle& handle() const noexcept { return handle_; }
 
     /// The bytes that cuTENSOR estimated for the options' preference, and the bytes that the plan uses.
@@ -97,8 +91,9 @@ protected:
     void execute(std::initializer_list<Scalar> scalars, std::initializer_list<detail::Planned> operands) const;
 
 private:
+    friend detail::Access;
+    static constexpr const char* type_name = "TensorPlan";
     TensorHandle handle_;
-    detail::Owner owner_;
 };
 
 /// D = alpha A B + beta C, summed over the modes that C lacks. Every mode is in at least two of the three.

@@ -38,7 +38,7 @@ public:
 
     /// False if default-constructed or moved from.
     explicit operator bool() const noexcept { return span_.owner != nullptr; }
-    [[nodiscard]] T* device_pointer() const noexcept { return span_.pointer<T>(); }
+    [[nodiscard]] T* device_pointer() const noexcept { return span_.exposed_pointer<T>(); }
     [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
 
 private:

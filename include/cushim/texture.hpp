@@ -63,40 +63,34 @@ struct TextureOptions {
     std::optional<CUDA_RESOURCE_VIEW_DESC> view{};
 };
 
-/// A shared handle to a texture object, which a kernel takes as a `cudaTextureObject_t`. It keeps its memory alive,
-/// and is destroyed after waiting for the context's work.
+/// A shared handle to a texture object, which a kernel takes as a `cudaTextureObject_t`. It keeps its memory alive.
 ///
 /// The constructors throw `Error` for options that the hardware would refuse or ignore, and for memory that is empty,
 /// misaligned or beyond the device's limits.
-class Texture {
+class Texture : public detail::Handle<Texture, CUtexObject> {
 public:
     Texture() noexcept = default;
 
     template <class T>
     explicit Texture(const Array<T>& array, const TextureOptions& options = {})
-        : owner_{create(detail::Access::block(array), options)} {}
+        : Handle{create(detail::Access::block(array), options)} {}
 
     template <class T>
     explicit Texture(const MipmappedArray<T>& array, const TextureOptions& options = {.normalized_coordinates = true})
-        : owner_{create(detail::Access::block(array), options)} {}
+        : Handle{create(detail::Access::block(array), options)} {}
 
     /// For tex1Dfetch, which neither filters nor has address modes.
     template <class T>
     explicit Texture(const BufferView<T>& memory, const TextureOptions& options = {})
-        : owner_{create(detail::Access::span(memory), detail::element_of<T>(), options)} {}
+        : Handle{create(detail::Access::span(memory), detail::element_of<T>(), options)} {}
 
     /// For tex2D: one plane.
     template <class T>
     explicit Texture(const PitchedView<T>& memory, const TextureOptions& options = {})
-        : owner_{create(detail::Access::block(memory), detail::element_of<T>(), options)} {}
+        : Handle{create(detail::Access::block(memory), detail::element_of<T>(), options)} {}
 
     /// Wraps someone else's texture object, and never destroys it.
     [[nodiscard]] static Texture borrow(const Context& context, CUtexObject handle, KeepAlive keep_alive = {});
-
-    /// 0 if default-constructed or moved from.
-    [[nodiscard]] CUtexObject get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
 
     /// As the driver has them.
     [[nodiscard]] CUDA_RESOURCE_DESC resource_descriptor() const;
@@ -105,45 +99,38 @@ public:
     [[nodiscard]] std::optional<CUDA_RESOURCE_VIEW_DESC> view_descriptor() const;
 
 private:
+    static constexpr const char* type_name = "Texture";
     friend detail::Access;
-    explicit Texture(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    explicit Texture(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 
     static detail::Owner create(const detail::ArrayBox& array, const TextureOptions& options);
     static detail::Owner create(const detail::Mipmap& mipmap, const TextureOptions& options);
     static detail::Owner create(const detail::Span& memory, detail::Element element, const TextureOptions& options);
     static detail::Owner create(const detail::Block& memory, detail::Element element, const TextureOptions& options);
-
-    detail::Owner owner_;
 };
 
 /// A shared handle to a surface object, which a kernel takes as a `cudaSurfaceObject_t` to read and write an array.
 /// It lives as a `Texture` does.
-class Surface {
+class Surface : public detail::Handle<Surface, CUsurfObject> {
 public:
     Surface() noexcept = default;
 
     /// Throws `Error` unless the array was made with `{.surface = true}`.
     template <class T>
-    explicit Surface(const Array<T>& array) : owner_{create(detail::Access::block(array))} {}
+    explicit Surface(const Array<T>& array) : Handle{create(detail::Access::block(array))} {}
 
     /// Wraps someone else's surface object, and never destroys it.
     [[nodiscard]] static Surface borrow(const Context& context, CUsurfObject handle, KeepAlive keep_alive = {});
-
-    /// 0 if default-constructed or moved from.
-    [[nodiscard]] CUsurfObject get() const noexcept;
-    explicit operator bool() const noexcept { return owner_ != nullptr; }
-    [[nodiscard]] const Context& context() const;
 
     /// As the driver has it.
     [[nodiscard]] CUDA_RESOURCE_DESC resource_descriptor() const;
 
 private:
+    static constexpr const char* type_name = "Surface";
     friend detail::Access;
-    explicit Surface(detail::Owner owner) noexcept : owner_{std::move(owner)} {}
+    explicit Surface(detail::Owner owner) noexcept : Handle{std::move(owner)} {}
 
     static detail::Owner create(const detail::ArrayBox& array);
-
-    detail::Owner owner_;
 };
 
 namespace detail {
@@ -152,7 +139,8 @@ template <>
 struct HandleTraits<Texture> {
     static constexpr ArgumentKind kind = ArgumentKind::texture;
     static Argument as_argument(const Texture& texture) {
-        return handle_argument({kind, {}, sizeof(CUtexObject)}, Access::owner(texture), texture.get(), "Texture");
+        return handle_argument({kind, {}, sizeof(CUtexObject)}, Access::owner(texture),
+                               raw_handle(Access::owner(texture)), "Texture");
     }
 };
 
@@ -160,7 +148,8 @@ template <>
 struct HandleTraits<Surface> {
     static constexpr ArgumentKind kind = ArgumentKind::surface;
     static Argument as_argument(const Surface& surface) {
-        return handle_argument({kind, {}, sizeof(CUsurfObject)}, Access::owner(surface), surface.get(), "Surface");
+        return handle_argument({kind, {}, sizeof(CUsurfObject)}, Access::owner(surface),
+                               raw_handle(Access::owner(surface)), "Surface");
     }
 };
 

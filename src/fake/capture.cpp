@@ -7,8 +7,8 @@ namespace {
 
 /// A capturing stream that the legacy stream would have to wait for, or null.
 Stream* capturing_behind_legacy(const Stream& stream) {
-    if (stream.handle == CU_STREAM_LEGACY) {
-        for (const auto& other : world().streams) {
+    if (stream.handle == CU_STREAM_LEGACY && !world().captures.empty()) {
+        for (const auto& [id, other] : world().streams) {
             if (other->capture && other->context == stream.context && (other->flags & CU_STREAM_NON_BLOCKING) == 0) {
                 return other.get();
             }
@@ -30,7 +30,7 @@ void begin_capture(CUstream handle, CUstreamCaptureMode mode) {
 void close_capture(const std::shared_ptr<Capture>& capture) {
     capture->ended = true;
     std::erase(world().captures, capture);
-    for (const auto& stream : world().streams) {
+    for (const auto& [id, stream] : world().streams) {
         if (stream->capture == capture) {
             stream->capture = nullptr;
             stream->frontier.clear();
@@ -103,6 +103,7 @@ void Stream::on_destroy() {
         close_capture(open);
         destroy(open->graph->id);
     }
+    world().streams.erase(id);
 }
 
 void break_capture(Capture& capture, CUresult result, const std::string& why) {
@@ -140,7 +141,10 @@ void check_not_capturing(const Stream& stream) {
 }
 
 void check_not_capturing(const Context& context) {
-    for (const auto& stream : world().streams) {
+    if (world().captures.empty()) {
+        return;
+    }
+    for (const auto& [id, stream] : world().streams) {
         if (stream->capture && stream->context.get() == &context) {
             break_capture(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                           "a stream of the context is capturing");

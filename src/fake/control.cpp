@@ -44,9 +44,10 @@ std::shared_ptr<Stream> scripted_stream(CUstream handle) {
         insist(context && context->fault == CUDA_SUCCESS, "a default stream needs a working current context");
         return find_stream(handle);
     }
-    const auto& streams = world().streams;
-    const auto found = std::find_if(streams.begin(), streams.end(), [&](auto& each) { return each->handle == handle; });
-    return found == streams.end() ? nullptr : *found;
+    // A destroyed stream may still have work to release.
+    const auto& streams = world().busy.contains(id_of(handle)) ? world().busy : world().streams;
+    const auto found = streams.find(id_of(handle));
+    return found == streams.end() ? nullptr : found->second;
 }
 
 Semaphore& scripted_semaphore(CUexternalSemaphore handle) {
@@ -149,7 +150,7 @@ public:
     std::size_t pending() override {
         const Scripting lock;
         std::size_t count = process().callbacks;
-        for (const auto& stream : world().streams) {
+        for (const auto& [id, stream] : world().busy) {
             for (const Queued& queued : stream->queue) {
                 count += queued.started ? 0 : 1;
             }

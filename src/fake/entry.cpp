@@ -157,13 +157,22 @@ Entry::Entry(std::string_view symbol) noexcept {
     Thread& thread = this_thread();
     thread.symbol = symbol_;
     thread.late_result = CUDA_SUCCESS;
+    thread.in_call = true;
     thread.blocked = false;
     context_ = thread.top();
     result_ = admit();
 }
 
 Entry::~Entry() {
+    const auto afterwards = std::exchange(process().afterwards, {});
+    Thread& thread = this_thread();
+    thread.in_call = false;
     process().mutex.unlock();
+    for (const auto& function : afterwards) {
+        const bool was_in_callback = std::exchange(thread.in_callback, true);
+        function();
+        thread.in_callback = was_in_callback;
+    }
 }
 
 CUresult Entry::admit() {

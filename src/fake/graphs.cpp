@@ -307,6 +307,16 @@ void retain_user_object(CUuserObject handle, unsigned count) {
     object->callers_references.insert(object->callers_references.end(), count, object->life.lock());
 }
 
+/// The driver runs the destructor inside the call that releases the last reference, or else on a thread of its own.
+void end_user_object(std::function<void()> destructor) {
+    const Thread& thread = this_thread();
+    if (thread.in_call && !thread.blocked && thread.symbol->role == Role::frees) {
+        process().afterwards.push_back(std::move(destructor));
+    } else {
+        run_on_host_thread(std::move(destructor), {});
+    }
+}
+
 void define_user_objects() {
     define("cuUserObjectCreate", [](CUuserObject* handle, void* data, CUhostFn end, unsigned count, unsigned flags) {
         require(handle != nullptr && end != nullptr && count != 0 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
@@ -316,7 +326,7 @@ void define_user_objects() {
                                                  return;
                                              }
                                              destroy(id);
-                                             run_on_host_thread([end, pointer] { end(pointer); }, {});
+                                             end_user_object([end, pointer] { end(pointer); });
                                          }};
         object->life = life;
         *handle = handle_of<CUuserObject>(object->id);
@@ -334,13 +344,16 @@ void define_user_objects() {
             graph->user_objects.emplace(id_of(object), life);
         }
     });
-    define("cuGraphReleaseUserObject", [](CUgraph graph, CUuserObject object, unsigned count) {
-        auto& held = find_graph(graph)->user_objects;
-        require(count <= held.count(id_of(object)));
-        while (count-- != 0) {
-            held.erase(held.find(id_of(object)));
-        }
-    });
+    define(
+        "cuGraphReleaseUserObject",
+        [](CUgraph graph, CUuserObject object, unsigned count) {
+            auto& held = find_graph(graph)->user_objects;
+            require(count <= held.count(id_of(object)));
+            while (count-- != 0) {
+                held.erase(held.find(id_of(object)));
+            }
+        },
+        Role::frees);
 }
 
 } // namespace

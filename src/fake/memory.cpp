@@ -15,13 +15,8 @@ std::size_t aligned(std::size_t bytes) {
 }
 
 std::size_t free_bytes(const Context& context) {
-    std::size_t left = device_at(context.device).memory;
-    for (const auto& [address, allocation] : world().allocations) {
-        if (allocation->context->device == context.device && !allocation->on_host()) {
-            left -= std::min(left, allocation->size);
-        }
-    }
-    return left;
+    const Device& device = device_at(context.device);
+    return device.memory - std::min(device.memory, device.used);
 }
 
 std::shared_ptr<Allocation> allocate(MemoryKind type, std::size_t bytes, const std::shared_ptr<Context>& context) {
@@ -113,12 +108,21 @@ void free_in_order(CUdeviceptr address, CUstream handle) {
     if (address == 0) {
         return;
     }
+    const auto known = allocation_at(address);
+    require(attribute(*stream->context, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0 &&
+                (!known || known->type != MemoryKind::managed),
+            CUDA_ERROR_NOT_SUPPORTED);
     const auto allocation = to_free(address, {MemoryKind::stream_ordered, MemoryKind::device});
     if (stream->capture) {
         require(allocation->in_graph);
         submit(stream, {.type = CU_GRAPH_NODE_TYPE_MEM_FREE});
         allocation->owned = false;
         return;
+    }
+    check_legacy_use(*stream);
+    // On an idle stream the driver frees at once, and gives the device nothing to do.
+    if (backlog(stream).empty()) {
+        return destroy(allocation->id);
     }
     destroy_in_order(stream, allocation->id);
 }
@@ -171,6 +175,8 @@ void check_managed(CUdeviceptr address, std::size_t bytes) {
 
 void prefetch(CUdeviceptr address, std::size_t bytes, CUdevice device, CUstream stream) {
     check_managed(address, bytes);
+    require(attribute(*find_stream(stream)->context, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
+            CUDA_ERROR_INVALID_DEVICE);
     if (device != CU_DEVICE_CPU) {
         device_at(device);
     }
@@ -224,7 +230,8 @@ void define_managed_memory() {
     define("cuMemAdvise_v2?",
            [](CUdeviceptr address, std::size_t bytes, CUmem_advise, CUmemLocation) { check_managed(address, bytes); });
     define("cuStreamAttachMemAsync", [](CUstream stream, CUdeviceptr address, std::size_t bytes, unsigned) {
-        prefetch(address, std::max<std::size_t>(bytes, 1), CU_DEVICE_CPU, stream);
+        check_managed(address, std::max<std::size_t>(bytes, 1));
+        submit(find_stream(stream), {.uses = {allocation_at(address)}});
     });
 }
 
@@ -232,6 +239,9 @@ void define_managed_memory() {
 
 void Allocation::on_destroy() {
     world().allocations.erase(address);
+    if (!on_host() && static_cast<std::size_t>(context->device) < world().visible.size()) {
+        device_at(context->device).used -= size;
+    }
 }
 
 std::string Allocation::details() const {
@@ -264,6 +274,9 @@ std::shared_ptr<Allocation> add_allocation(MemoryKind type, std::shared_ptr<std:
         process().next_address += aligned(bytes) + alignment;
     }
     world().allocations[allocation->address] = allocation;
+    if (!allocation->on_host()) {
+        device_at(allocation->context->device).used += bytes;
+    }
     return allocation;
 }
 
@@ -312,6 +325,14 @@ void define_memory() {
     });
     define("cuMemAllocPitch_v2", allocate_pitched);
     define("cuMemAllocAsync", allocate_in_order);
+    // A device's pool keeps nothing, so its handle is only a number.
+    define("cuDeviceGetMemPool cuDeviceGetDefaultMemPool", [](CUmemoryPool* pool, CUdevice device) {
+        require(device_at(device).attributes[CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] != 0,
+                CUDA_ERROR_NOT_SUPPORTED);
+        deref(pool) = handle_of<CUmemoryPool>(static_cast<Id>(device) + 1);
+    });
+    define("cuMemPoolTrimTo",
+           [](CUmemoryPool pool, std::size_t) { device_at(static_cast<CUdevice>(id_of(pool) - 1)); });
     define("cuMemHostAlloc", allocate_pinned);
     define("cuMemAllocHost_v2", [](void** pointer, std::size_t bytes) { allocate_pinned(pointer, bytes, 0); });
     define("cuMemHostRegister cuMemHostRegister_v2", register_host);

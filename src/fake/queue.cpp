@@ -68,7 +68,7 @@ bool step(const std::shared_ptr<Stream>& stream) {
     if (runs && next.work.ready && !next.work.ready()) {
         // Any stream might be the one that ends the stall.
         bool changed = false;
-        for (const auto& other : world().streams) {
+        for (const auto& [id, other] : world().busy) {
             changed = (needed && need(end_of(other))) || changed;
         }
         return changed;
@@ -98,7 +98,7 @@ bool Mark::reached() const {
 std::shared_ptr<Stream> create_stream(std::shared_ptr<Context> context) {
     auto stream = create<Stream>(std::move(context));
     stream->handle = handle_of<CUstream>(stream->id);
-    world().streams.push_back(stream);
+    world().streams[stream->id] = stream;
     return stream;
 }
 
@@ -112,7 +112,7 @@ std::shared_ptr<Stream> find_stream(CUstream handle) {
 
     const auto context = current();
     const Id thread = handle == CU_STREAM_PER_THREAD ? this_thread().id : 0;
-    for (const auto& stream : world().streams) {
+    for (const auto& [id, stream] : world().streams) {
         if (stream->context == context && stream->handle == handle && stream->thread == thread) {
             return stream;
         }
@@ -130,7 +130,7 @@ Mark end_of(const std::shared_ptr<Stream>& stream) {
 
 std::vector<Mark> backlog(const std::shared_ptr<Stream>& stream) {
     std::vector<Mark> marks;
-    for (const auto& other : world().streams) {
+    for (const auto& [id, other] : world().busy) {
         const bool ordered = other->context == stream->context && is_blocking(*stream) && is_blocking(*other) &&
                              (stream->handle == CU_STREAM_LEGACY || other->handle == CU_STREAM_LEGACY);
         if (!other->queue.empty() && (ordered || other == stream)) {
@@ -161,6 +161,7 @@ void submit(const std::shared_ptr<Stream>& stream, Work work, std::vector<Mark> 
         }
     }
     stream->queue.push_back({.work = std::move(work), .after = std::move(after), .fault = fault});
+    world().busy[stream->id] = stream;
 }
 
 void destroy_in_order(const std::shared_ptr<Stream>& stream, Id id) {
@@ -189,7 +190,7 @@ Work host_work(CUhostFn function, void* data) {
 }
 
 void discard_work(const World& of) {
-    for (const auto& stream : of.streams) {
+    for (const auto& [id, stream] : of.busy) {
         for (Queued& queued : stream->queue) {
             queued = {.started = queued.started};
         }
@@ -202,13 +203,13 @@ void advance() {
     }
     for (bool changed = true; changed;) {
         changed = false;
-        for (const auto& stream : world().streams) {
+        for (const auto& [id, stream] : world().busy) {
             while (step(stream)) {
                 changed = true;
             }
         }
     }
-    std::erase_if(world().streams, [](const auto& stream) { return stream->gone && stream->queue.empty(); });
+    std::erase_if(world().busy, [](const auto& entry) { return entry.second->queue.empty(); });
 }
 
 void wait_for(const std::vector<Mark>& marks) {
@@ -240,7 +241,7 @@ void wait_for(const std::vector<Mark>& marks) {
 
 void wait_for_context(const Context& context) {
     std::vector<Mark> marks;
-    for (const auto& stream : world().streams) {
+    for (const auto& [id, stream] : world().busy) {
         if (stream->context.get() == &context) {
             marks.push_back(end_of(stream));
         }

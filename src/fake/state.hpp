@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -116,6 +117,7 @@ struct Device {
     std::string name{};
     std::map<int, int> attributes{};
     std::size_t memory = 0;
+    std::size_t used = 0;
     Id primary = 0;
     unsigned primary_flags = 0;
     int retains = 0;
@@ -157,7 +159,8 @@ struct World {
 
     std::map<Id, std::shared_ptr<Resource>> resources{};
     std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations{};
-    std::vector<std::shared_ptr<Stream>> streams{}; ///< Destroyed ones stay until their work is done.
+    std::map<Id, std::shared_ptr<Stream>> streams{};
+    std::map<Id, std::shared_ptr<Stream>> busy{}; ///< Those that have work, destroyed ones too.
     std::vector<std::shared_ptr<Capture>> captures{};
 
     std::vector<Call> calls{};
@@ -176,6 +179,8 @@ struct Process {
     CUdeviceptr next_address = 0;
     Id resets = 0;
     std::size_t waiting = 0;
+    /// What the running call does last, without the lock.
+    std::vector<std::function<void()>> afterwards{};
     std::size_t callbacks = 0; ///< Host functions that are running.
     World world{};
 };
@@ -188,6 +193,7 @@ struct Thread {
     Id id = 0;
     Id resets = 0;
     bool in_callback = false;
+    bool in_call = false;
     bool blocked = false;
     const Symbol* symbol = nullptr;      ///< The running call.
     CUresult late_result = CUDA_SUCCESS; ///< What it returns even if its body succeeds.

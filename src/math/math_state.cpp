@@ -13,8 +13,10 @@ unsigned bit_of(LibraryId library) noexcept {
     return 1U << static_cast<unsigned>(library);
 }
 
-auto find_spare(std::vector<SpareHandle>& spares, LibraryId library) noexcept {
-    return std::find_if(spares.begin(), spares.end(), [&](auto& one) { return one.library == library; });
+/// In a forked child, another thread of the parent may have held it.
+std::mutex& lock_of(MathState& state) {
+    require_callable(state.context());
+    return state.mutex;
 }
 
 } // namespace
@@ -33,40 +35,51 @@ void require_running(LibraryId library, const char* call) {
     }
 }
 
-bool MathState::try_keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept try {
-    const std::scoped_lock lock{context().mutex};
-    context().spares.push_back({library, handle, destroy});
-    return true;
-} catch (const std::bad_alloc&) {
-    return false;
+void* SpareHandles::obtain(MathState& state, const std::function<void*()>& create, Destroy reset, Destroy destroy) {
+    ContextState& context = state.context();
+    auto& all = context.attachment<SpareHandles>();
+    // The list's node is made now, so that the release cannot fail.
+    const auto taken = std::make_shared<std::list<Spare>>();
+    std::function<void()> give_back = [&all, &context, taken, reset] {
+        if (has_shut_down(taken->front().library)) {
+            return;
+        }
+        reset(taken->front().handle);
+        const std::scoped_lock lock{all.mutex_};
+        all.spares_.splice(all.spares_.end(), *taken);
+        context.has_spares = true;
+    };
+    context.allocating([&] {
+        std::unique_lock lock{all.mutex_};
+        const auto spare = std::find_if(all.spares_.begin(), all.spares_.end(),
+                                        [&](const Spare& one) { return one.library == state.library; });
+        if (spare != all.spares_.end()) {
+            taken->splice(taken->end(), all.spares_, spare);
+            return;
+        }
+        lock.unlock();
+        std::list<Spare> made{{state.library, nullptr, destroy}};
+        made.front().handle = create();
+        taken->swap(made);
+    });
+    constexpr std::size_t used_handle_bytes = std::size_t{64} << 20U;
+    state.cleanup = {Freeing::after_fence, used_handle_bytes, std::move(give_back)};
+    return taken->front().handle;
 }
 
-void MathState::keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept {
-    if (!try_keep_spare(handle, destroy)) {
-        destroy(handle);
+void SpareHandles::free_spares() noexcept {
+    std::unique_lock lock{mutex_};
+    const std::list<Spare> spares = std::exchange(spares_, {});
+    lock.unlock();
+    for (const Spare& spare : spares) {
+        if (!has_shut_down(spare.library)) {
+            spare.destroy(spare.handle);
+        }
     }
-}
-
-void* MathState::peek_spare() noexcept {
-    const std::scoped_lock lock{context().mutex};
-    const auto spare = find_spare(context().spares, library);
-    return spare != context().spares.end() ? spare->handle : nullptr;
-}
-
-void* MathState::take_spare() noexcept {
-    const std::scoped_lock lock{context().mutex};
-    auto& spares = context().spares;
-    const auto spare = find_spare(spares, library);
-    if (spare == spares.end()) {
-        return nullptr;
-    }
-    void* handle = spare->handle;
-    spares.erase(spare);
-    return handle;
 }
 
 MathScope::MathScope(MathState& state, const Stream& stream, const char* call, Until until)
-    : stream_{state_of(stream)}, call_{call}, scope_{stream_, until, call}, lock_{state.mutex} {
+    : stream_{state_of(stream)}, call_{call}, lock_{lock_of(state)}, submission_{stream_, until, call} {
     require_running(state.library, call);
     if (!stream_.is_one_queue() && state.maker != std::this_thread::get_id()) [[unlikely]] {
         reject(call, "it was made on another thread's per-thread stream; make one for each thread");
@@ -75,7 +88,7 @@ MathScope::MathScope(MathState& state, const Stream& stream, const char* call, U
 }
 
 void MathScope::use(const Span& memory, const char* what) const {
-    if (memory.owner->context().handle != context().handle) [[unlikely]] {
+    if (&memory.owner->context() != &context()) [[unlikely]] {
         require_same_context(context(), memory.owner->context(), call_, concat("the stream and ", what).c_str());
     }
     use(*memory.owner);

@@ -1,7 +1,7 @@
 // What the handles and plans of the math libraries share.
 #pragma once
 
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 
 #include <cstdlib>
 #include <thread>
@@ -24,23 +24,35 @@ void require_running(LibraryId library, const char* call);
 /// A handle or a plan. Its work shares device memory, so calls take turns and all go to one queue.
 class MathState : public Resource {
 public:
-    MathState(ContextState& context, LibraryId of) : Resource{context}, library{of} {}
-
-    /// A handle that `keep_spare` left, or null.
-    [[nodiscard]] void* take_spare() noexcept;
-    /// The same, but it stays with the context.
-    [[nodiscard]] void* peek_spare() noexcept;
-    /// As `keep_spare`. False if there is no memory for that.
-    [[nodiscard]] bool try_keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept;
+    MathState(const Context& context, LibraryId of) : Resource{context}, library{of} {}
 
     const LibraryId library;
     const std::thread::id maker{std::this_thread::get_id()};
     std::mutex mutex;
+};
 
-protected:
-    /// Leaves the handle with the context, for the next object or for `destroy` at the context's end. Destroying a
-    /// handle synchronizes the device, which would break every open capture.
-    void keep_spare(void* handle, void (*destroy)(void*) noexcept) noexcept;
+/// The handles that no object uses at present. Destroying one synchronises the context and breaks its captures, so a
+/// drop leaves it here for the next object.
+class SpareHandles final : public Attachment {
+public:
+    using Destroy = void (*)(void*) noexcept;
+
+    /// A spare handle of the state's library, or else one from `create`. When the state has been dropped and its work
+    /// has finished, `reset` runs and the handle is spare again.
+    [[nodiscard]] static void* obtain(MathState& state, const std::function<void*()>& create, Destroy reset,
+                                      Destroy destroy);
+
+private:
+    struct Spare {
+        LibraryId library;
+        void* handle;
+        Destroy destroy;
+    };
+
+    void free_spares() noexcept override;
+
+    std::mutex mutex_;
+    std::list<Spare> spares_;
 };
 
 /// The scope of one call: the context is current, and no other thread uses the handle.
@@ -51,22 +63,24 @@ public:
 
     /// For each operand, before queueing work. Throws `Error` if it belongs to another context.
     void use(const Span& memory, const char* what) const;
-    void use(Resource& resource) const { note_use(stream_, {&resource}); }
-    /// Has the graph being captured hold it. False if the capture was not begun through cushim.
-    [[nodiscard]] bool keep_for_graph(const Hold& resource) const { return keep_for_capture(stream_, {&resource, 1}); }
+    void use(Resource& resource) const { submission_.use(resource); }
+    /// Call it before dropping something that the work so far has used.
+    void count_work() const noexcept { submission_.count(); }
 
     [[nodiscard]] CUstream stream() const noexcept { return stream_.handle; }
-    [[nodiscard]] bool capturing() const { return stream_.capturing(); }
-    /// The number of the capture that the stream is part of, if any.
-    [[nodiscard]] std::optional<cuuint64_t> capture() const { return capturing() ? capture_id(stream_) : std::nullopt; }
+    /// Null unless the work goes into a graph.
+    [[nodiscard]] const std::shared_ptr<Capture>& capture() const noexcept { return submission_.capture(); }
+    [[nodiscard]] bool capturing() const noexcept { return capture() != nullptr; }
     [[nodiscard]] const char* call() const noexcept { return call_; }
     [[nodiscard]] ContextState& context() const noexcept { return stream_.context(); }
+    [[nodiscard]] const Context& public_context() const noexcept { return stream_.public_context(); }
 
 private:
     StreamState& stream_;
     const char* call_;
-    StreamScope scope_;
+    /// The work is counted before the lock goes: the next call may drop a workspace or a plan that it uses.
     std::scoped_lock<std::mutex> lock_;
+    mutable Submission submission_;
 };
 
 template <class T = void>

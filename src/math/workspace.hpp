@@ -6,25 +6,19 @@
 namespace cushim::detail {
 
 /// Direct calls run in the order of one stream, and share one block. A graph may run at any time on any stream, so each
-/// capture gets a block of its own, which serves a later capture once the graph is gone.
+/// capture gets a block of its own, which goes with its graph.
 class Workspace {
 public:
-    /// The address of at least `bytes`, for work about to be queued. Growing waits for the context's work.
+    /// The address of at least `bytes`, for work about to be queued.
     [[nodiscard]] CUdeviceptr reserve(std::size_t bytes, const MathScope& scope);
+    /// The block of the direct calls, or null.
+    [[nodiscard]] const Owner& direct() const noexcept { return direct_.owner; }
 
 private:
-    struct Scratch;
-    using Memory = std::shared_ptr<Scratch>;
-
-    [[nodiscard]] static Memory allocate(std::size_t bytes, const MathScope& scope);
-    [[nodiscard]] Memory take_idle(std::size_t bytes, const MathScope& scope);
-
-    Memory direct_;
-    /// Never more than graphs have held at one time.
-    std::vector<Memory> captured_;
-    /// The latest capture, and the block that it took last.
-    std::optional<cuuint64_t> capture_;
-    Scratch* latest_{};
+    Span direct_;
+    /// The latest capture, and its block, which only that holds.
+    std::weak_ptr<Capture> capture_;
+    Span captured_;
 };
 
 } // namespace cushim::detail

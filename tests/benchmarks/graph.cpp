@@ -1,10 +1,8 @@
 // What it costs to build and to change a graph, for each node.
+#include "benchmarks/gpu_main.hpp"
 #include "support/bench.hpp"
-#include "support/support.hpp"
 
 #include <cushim/cushim.hpp>
-
-#include <cstdio>
 
 using namespace cushim;
 
@@ -60,14 +58,6 @@ void run() {
 
 } // namespace
 
-int main() try {
-    if (!available()) {
-        std::puts(explain().c_str());
-        return test::skipped_status;
-    }
-    run();
-    return 0;
-} catch (const std::exception& error) {
-    std::puts(error.what());
-    return 1;
+int main() {
+    return test::run_on_gpu(run);
 }

@@ -1,11 +1,10 @@
-// What a typed and a leased launch cost beside the driver's own call.
+// What a typed and an untyped launch cost beside the driver's own call.
+#include "benchmarks/gpu_main.hpp"
 #include "objects/core/stream_state.hpp"
 #include "support/bench.hpp"
-#include "support/support.hpp"
 
 #include <cushim/cushim.hpp>
 
-#include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <new>
@@ -85,7 +84,7 @@ void run() {
     const Buffer<float> out{gpu, n};
     const Event event{gpu, {.timing = false}};
 
-    // Not through `get`, after which each lease must ask the driver whether someone has begun a capture.
+    // Not through `get`, after which each launch must ask the driver whether someone has begun a capture.
     CUstream handle = detail::state_of(stream).handle;
     std::array addresses{x.get(), y.get(), out.get()};
     std::array<void*, 5> arguments{&a, addresses.data(), &addresses[1], &addresses[2], &n};
@@ -100,7 +99,7 @@ void run() {
     const auto pointers = [&, a_x = x.device_pointer(), a_y = y.device_pointer(), a_out = out.device_pointer()] {
         saxpy({.block = 256}, stream, a, a_x, a_y, a_out, n);
     };
-    const auto leased = [&] { module.launch("saxpy", {.block = 256}, stream, a, x, y, out, n); };
+    const auto untyped = [&] { module.launch("saxpy", {.block = 256}, stream, a, x, y, out, n); };
 
     std::vector<Buffer<float>> others(32);
     for (auto& other : others) {
@@ -129,14 +128,30 @@ void run() {
                    {"typed, no context current", timed(typed, false), 1.02}});
     compare_in_turn(gpu, 1);
     compare_in_turn(gpu, 8);
-    test::compare("Leased launch", "ns", rounds,
+    test::compare("Untyped launch", "ns", rounds,
                   {{"cuLaunchKernel and cuEventRecord", timed(recorded)},
-                   {"leased", timed(leased), 1.05},
-                   {"leased, no context current", timed(leased, false), 1.05},
-                   {"leased, 32 buffers in turn", timed(rotating), 1.05}});
+                   {"untyped", timed(untyped), 1.05},
+                   {"untyped, no context current", timed(untyped, false), 1.05},
+                   {"untyped, 32 buffers in turn", timed(rotating), 1.05}});
     static_cast<void>(stream.get());
-    test::compare("Leased launch, once the stream's handle has been given out", "ns", rounds,
-                  {{"cuLaunchKernel and cuEventRecord", timed(recorded)}, {"leased", timed(leased), 1.05}});
+    test::compare("Typed launch, once the stream's handle has been given out", "ns", rounds,
+                  {{"cuLaunchKernel", timed(raw)}, {"typed", timed(typed), 1.02}});
+    test::compare("Untyped launch, once the stream's handle has been given out", "ns", rounds,
+                  {{"cuLaunchKernel and cuEventRecord", timed(recorded)}, {"untyped", timed(untyped), 1.05}});
+    const Stream legacy = Stream::borrow(gpu, nullptr);
+    const auto raw_legacy = [&, function = saxpy.get()] {
+        check(api::cuLaunchKernel(function, 1, 1, 1, 256, 1, 1, 0, CU_STREAM_LEGACY, arguments.data(), nullptr));
+    };
+    const auto on_legacy = [&](auto launch) {
+        return [&, measure = timed(launch)] {
+            const double time = measure();
+            legacy.synchronize();
+            return time;
+        };
+    };
+    test::compare("Typed launch on a borrowed stream", "ns", rounds,
+                  {{"cuLaunchKernel", on_legacy(raw_legacy)},
+                   {"typed", on_legacy([&] { saxpy({.block = 256}, legacy, a, x, y, out, n); }), 1.02}});
 
     const std::size_t before = allocations;
     timed(typed)();
@@ -145,7 +160,7 @@ void run() {
 
 } // namespace
 
-void* operator new(std::size_t size) {
+[[gnu::noinline]] void* operator new(std::size_t size) {
     ++allocations;
     if (void* memory = std::malloc(size == 0 ? 1 : size)) {
         return memory;
@@ -161,14 +176,6 @@ void operator delete(void* memory, std::size_t /*size*/) noexcept {
     operator delete(memory);
 }
 
-int main() try {
-    if (!available()) {
-        std::puts(explain().c_str());
-        return test::skipped_status;
-    }
-    run();
-    return 0;
-} catch (const std::exception& error) {
-    std::puts(error.what());
-    return 1;
+int main() {
+    return test::run_on_gpu(run);
 }

@@ -137,7 +137,7 @@ TEST_CASE("a mipmapped texture reads and blends its levels") {
     CHECK(sample(s, "plane", Texture{chain.level(1)}, {{}}) == Floats{16});
 }
 
-TEST_CASE("kernels write surfaces in typed, leased and captured launches") {
+TEST_CASE("kernels write surfaces in typed, untyped and captured launches") {
     NEED_GPU();
     const Sampler s;
     const MipmappedArray<std::uint32_t> chain{s.gpu, {12, 8}, 2, {.surface = true}};

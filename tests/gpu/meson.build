@@ -39,6 +39,12 @@ if static_runtime.found()
 endif
 
 test('gpu-transfers', transfers_test, env: test_env, suite: 'gpu', timeout: 120)
+test('gpu-stress', stress_test, env: test_env, suite: 'gpu', timeout: 120)
+if 'nvrtc' in library_units and stress_has_math
+  test('gpu-lifetimes', executable('gpu-lifetimes', 'lifetime_test.cpp', dependencies: [cushim_dep, support_dep],
+                                   kwargs: test_program),
+       env: test_env, suite: 'gpu', timeout: 120, is_parallel: false)
+endif
 test('gpu-arrays', images_test, env: test_env, suite: memcheck, timeout: 120)
 if 'nvrtc' in library_units and system == 'posix'
   other_apis = static_library('other-apis', 'opengl.cpp', 'vulkan.cpp', dependencies: [bench_dep, headers_dep],

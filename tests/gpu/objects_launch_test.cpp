@@ -1,4 +1,4 @@
-// Modules, launches and leases.
+// Modules and launches.
 #include "objects.hpp"
 
 #include <future>
@@ -217,7 +217,7 @@ TEST_CASE("every kind of argument arrives") {
           std::vector<double>{1, -8, 200, -300, 60000, -70000, 4e9, -5e9, 6e9, 1.5, 2.25, 9, 0.125, 3, 1});
 }
 
-TEST_CASE("a module, a stream and buffers are dropped while their leased kernel runs") {
+TEST_CASE("a module, a stream and buffers are dropped while their untyped kernel runs") {
     NEED_GPU();
     const Context context{Device{0}};
     const Gate gate{context};
@@ -269,20 +269,26 @@ TEST_CASE("dropping a finished Launch does not wait for other streams" * doctest
     CHECK(gate.sum() == 45);
 }
 
-TEST_CASE("dropping a buffer or a module waits for a typed launch") {
+TEST_CASE("a typed launch outlives its buffer and its module, whose drops do not wait" *
+          doctest::test_suite("unsanitized")) {
     NEED_GPU();
     const Gpu gpu;
     const Gate gate{gpu.context};
     auto data = Buffer<int>::from(counting<int>(10), gpu.stream);
     std::optional gated =
         Module::load(gpu.context, test::kernels()).kernel<int*, unsigned long long, const int*, int>("gated_sum");
-    (*gated)({}, gpu.stream, gate.words.device_view(), 50'000'000, data, 10);
+    (*gated)({}, gpu.stream, gate.words.device_view(), Gate::patience, data, 10);
     SUBCASE("buffer") {
         data = {};
     }
     SUBCASE("module") {
         gated.reset();
     }
+    const Stream other{gpu.context};
+    const auto next = Buffer<int>::from(std::vector<int>(10), other);
+    CHECK_FALSE(gpu.stream.done());
+    gate.open();
+    gpu.stream.synchronize();
     CHECK(gate.sum() == 45);
 }
 

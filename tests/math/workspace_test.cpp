@@ -4,7 +4,6 @@
 #include <cushim/graph.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
 using namespace cushim;
@@ -15,18 +14,13 @@ struct Reserving : test::MathFixture {
     Reserving() = default;
     Reserving(const Reserving&) = delete;
     Reserving& operator=(const Reserving&) = delete;
-    /// The driver tells of the end of a foreign graph on a thread of its own.
     ~Reserving() {
         workspace = {};
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{20};
-        const auto any_alive = [&] {
-            context.synchronize();
-            return std::any_of(reserved.begin(), reserved.end(), [&](CUdeviceptr one) { return is_alive(one); });
-        };
-        while (any_alive() && std::chrono::steady_clock::now() < deadline) {
-            std::this_thread::yield();
-        }
-        CHECK(!any_alive());
+        CHECK(alive() == 0);
+    }
+
+    [[nodiscard]] std::ptrdiff_t alive() const {
+        return std::count_if(reserved.begin(), reserved.end(), [&](CUdeviceptr one) { return is_alive(one); });
     }
 
     [[nodiscard]] bool is_alive(CUdeviceptr address) const {
@@ -39,7 +33,7 @@ struct Reserving : test::MathFixture {
     }
 
     CUdeviceptr reserve(std::size_t bytes) {
-        return reserved.emplace_back(workspace.reserve(bytes, {*state, stream, "reserve"}));
+        return *reserved.insert(workspace.reserve(bytes, {*state, stream, "reserve"})).first;
     }
 
     /// Its graph holds the address in `last`.
@@ -59,11 +53,10 @@ struct Reserving : test::MathFixture {
         return Graph::borrow(context, graph, std::shared_ptr<void>{graph, &api::cuGraphDestroy});
     }
 
-    std::shared_ptr<detail::MathState> state{
-        std::make_shared<detail::MathState>(detail::state_of(context), LibraryId::cufft)};
+    std::shared_ptr<detail::MathState> state{new detail::MathState{context, LibraryId::cufft}, detail::Droppable::drop};
     detail::Workspace workspace;
     CUdeviceptr last{};
-    std::vector<CUdeviceptr> reserved;
+    std::set<CUdeviceptr> reserved;
 };
 
 } // namespace
@@ -90,28 +83,22 @@ TEST_CASE_FIXTURE(Reserving, "a graph keeps its block after the object is gone")
 
 TEST_CASE_FIXTURE(Reserving, "capturing again and again takes no more memory") {
     for (const bool through_cushim : {true, false}) {
-        std::set<CUdeviceptr> addresses;
-        bool reused = false;
-        for (int i = 0; i < 1000 && !reused; ++i) {
+        for (int i = 0; i < 10; ++i) {
             static_cast<void>(capture(through_cushim));
-            reused = !addresses.insert(last).second;
-            context.synchronize();
+            CHECK(alive() == 0);
         }
-        CHECK(addresses.size() <= (through_cushim ? 1 : 999));
     }
 }
 
-TEST_CASE_FIXTURE(Reserving, "an instance that is updated and launched again and again takes two blocks") {
+TEST_CASE_FIXTURE(Reserving, "an instance that is updated and launched again and again keeps one block") {
     GraphExec exec = capture(true).instantiate();
-    std::set<CUdeviceptr> addresses{last};
     const auto current = context.make_current();
     for (int i = 0; i < 10; ++i) {
         exec.launch(stream);
         check(api::cuStreamSynchronize(stream.get()));
         exec.update(capture(true));
-        addresses.insert(last);
+        CHECK(alive() == 1);
     }
-    CHECK(addresses.size() == 2);
 }
 
 TEST_CASE_FIXTURE(Reserving, "a graph keeps the block that its capture outgrew") {

@@ -25,6 +25,19 @@ struct OnFake {
     OnFake& operator=(const OnFake&) = delete;
     ~OnFake() { CHECK(driver.report() == ""); }
 
+    /// How often device memory was freed, in either way.
+    [[nodiscard]] std::size_t frees() const { return driver.count("cuMemFree") + driver.count("cuMemFreeAsync"); }
+
+    /// The first recorded call that had to wait, if any.
+    [[nodiscard]] std::string blocked_call() const {
+        for (const fake::Call& call : driver.calls()) {
+            if (call.blocked) {
+                return std::string{call.symbol};
+            }
+        }
+        return "";
+    }
+
     fake::Driver& driver = fake::driver();
 };
 
@@ -34,8 +47,8 @@ struct Rig {
     Module module = Module::load(context, sample_ptx);
     Kernel<float*, float, std::size_t> fill = module.kernel<float*, float, std::size_t>("fill");
 
-    /// A leased launch that uses `data`.
-    Launch lease(const BufferView<float>& data) const { // NOLINT(modernize-use-nodiscard)
+    /// An untyped launch that uses `data`.
+    Launch launch_on(const BufferView<float>& data) const { // NOLINT(modernize-use-nodiscard)
         return module.launch("fill", {}, stream, data, 1.F, data.size());
     }
 };

@@ -157,7 +157,7 @@ TEST_CASE_FIXTURE(WithRig, "a launch that cannot run is refused") {
 TEST_CASE_FIXTURE(OnFake, "a driver before 12.4 launches, and a wrong count or size is still caught") {
     driver.set_version(12000);
     const test::Rig rig;
-    rig.lease(Buffer<float>{rig.context, 4}).wait();
+    rig.launch_on(Buffer<float>{rig.context, 4}).wait();
     CHECK(rig.fill.parameter_sizes() == std::vector<std::size_t>{8, 4, 8});
     CHECK_ERROR((rig.module.kernel<float*, float, int>("fill")), "argument 2", "8 bytes");
     CHECK_ERROR(rig.module.launch("fill", {}, rig.stream, 1), "takes 3 arguments");
@@ -204,7 +204,7 @@ TEST_CASE_FIXTURE(WithRig, "moved-from objects say so") {
     CHECK_ERROR(gone.to_vector(stream), "Buffer", "moved from");
     CHECK_ERROR(data.copy_from(gone, stream), "Buffer", "moved from");
     CHECK_ERROR(fill({}, stream, gone, 1, 0), "Buffer", "moved from");
-    CHECK_ERROR(lease(gone), "Buffer", "moved from");
+    CHECK_ERROR(launch_on(gone), "Buffer", "moved from");
     CHECK_ERROR(data.copy_to_async(moved_from(PinnedBuffer<float>{context, 4}), stream), "PinnedBuffer", "moved from");
     CHECK_ERROR(moved_from(PitchedBuffer<int>{context, 2, 2}).fill(0, stream), "PitchedBuffer", "moved from");
     CHECK_ERROR(Stream{moved_from(context)}, "Context", "moved from");
@@ -213,7 +213,7 @@ TEST_CASE_FIXTURE(WithRig, "moved-from objects say so") {
     CHECK_ERROR(moved_from(module).launch("idle", {}, stream), "Module", "moved from");
     CHECK_ERROR(moved_from(fill)({}, stream, data, 1, 4), "Kernel", "moved from");
     CHECK_ERROR(module.launch("_Z5scaleIfEvPT_", {}, stream, moved_from(KernelArgument{data})), "moved from");
-    CHECK_ERROR(moved_from(lease(data)).wait(), "Launch", "moved from");
+    CHECK_ERROR(moved_from(launch_on(data)).wait(), "Launch", "moved from");
     CHECK_ERROR(moved_from(Graph{context}).add_empty({}), "Graph", "moved from");
     CHECK_ERROR(moved_from(Graph{context}.instantiate()).launch(stream), "GraphExec", "moved from");
 }

@@ -1,5 +1,6 @@
-test('objects', executable('objects_test', 'core/fault_test.cpp', 'core/lifetime_test.cpp', 'core/process_test.cpp',
-                           'input_test.cpp', 'launch/argument_test.cpp',
+test('objects', executable('objects_test', 'core/capture_test.cpp', 'core/fault_test.cpp', 'core/lifetime_test.cpp',
+                           'core/process_test.cpp', 'core/release_test.cpp', 'input_test.cpp',
+                           'launch/argument_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)
@@ -18,6 +19,13 @@ foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   test('transfers' + suffix, transfers_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
   test('images-scripted' + suffix, images_fake_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
 endforeach
+
+stress_has_math = 'cublas' in math_keys and 'cufft' in math_keys
+stress_test = executable('stress_test', 'stress/stress.cpp', 'stress/stress_test.cpp',
+                         cpp_args: '-DSTRESS_HAS_MATH=@0@'.format(stress_has_math.to_int()),
+                         dependencies: [cushim_dep, support_dep], kwargs: test_program)
+test('stress', stress_test, env: test_env + fake_env + {'CUSHIM_REQUIRE_GPU': '1'}, depends: fake_lib, suite: 'objects',
+     timeout: 300)
 
 nm = find_program('nm')
 test('oldest-symbols', python, env: test_env, depends: cushim_lib, suite: 'objects',

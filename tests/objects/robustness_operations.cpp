@@ -146,7 +146,7 @@ void typed_launches(const Context& context) {
     fill({.grid = 2, .cooperative = true}, Stream::borrow(context, nullptr), data, 1, 4);
 }
 
-void leased_launches(const Context& context) {
+void untyped_launches(const Context& context) {
     const auto launch = [&](const Stream& stream) {
         return Module::load(context, sample_ptx)
             .launch("fill", {}, stream, Buffer<float>{context, 4}, 1.F, std::size_t{4});
@@ -213,7 +213,7 @@ std::span<const Operation> operations() {
         OPERATION(devices),         OPERATION(contexts),        OPERATION(streams_and_events),
         OPERATION(callbacks),       OPERATION(stream_values),   OPERATION(copies_and_fills),
         OPERATION(host_memory),     OPERATION(pitched_memory),  OPERATION(ordered_memory),
-        OPERATION(modules),         OPERATION(typed_launches),  OPERATION(leased_launches),
+        OPERATION(modules),         OPERATION(typed_launches),  OPERATION(untyped_launches),
         OPERATION(explicit_graphs), OPERATION(captured_graphs),
     };
 #undef OPERATION

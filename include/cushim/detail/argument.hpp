@@ -17,7 +17,7 @@ struct Argument {
     ArgumentType type{};
     const void* value{}; ///< null: the value is in `handle`
     std::uint64_t handle{};
-    const Owner* owner{};    ///< what a lease or a graph must keep, if anything
+    const Owner* owner{};    ///< the resource that it names, if anything
     ScalarType too_narrow{}; ///< the type that a typed kernel states for this number, if that cannot hold it
 };
 
@@ -52,7 +52,7 @@ concept ValueArgument = Plain<T> && !std::is_same_v<T, long double> &&
                          (std::is_class_v<T> && !std::ranges::borrowed_range<T> && !HandleArgument<T>));
 
 template <class T>
-concept LeasableArgument =
+concept UntypedArgument =
     ValueArgument<T> || LinearArgument<T> || PitchedArgument<T> || HandleArgument<T> || std::is_null_pointer_v<T>;
 
 template <class T>
@@ -71,12 +71,13 @@ template <class T>
     }
 }
 
-template <LeasableArgument T>
+template <UntypedArgument T>
 [[nodiscard]] Argument as_argument(const T& argument) {
     if constexpr (LinearArgument<T>) {
-        return handle_argument(type_of<T>(), Access::span(argument).owner, argument.get(), "Buffer");
+        return handle_argument(type_of<T>(), Access::span(argument).owner, Access::span(argument).address, "Buffer");
     } else if constexpr (PitchedArgument<T>) {
-        return handle_argument(type_of<T>(), Access::block(argument).span.owner, argument.get(), "PitchedBuffer");
+        return handle_argument(type_of<T>(), Access::block(argument).span.owner, Access::block(argument).span.address,
+                               "PitchedBuffer");
     } else if constexpr (HandleArgument<T>) {
         return HandleTraits<T>::as_argument(argument);
     } else if constexpr (std::is_null_pointer_v<T>) {

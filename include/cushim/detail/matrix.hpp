@@ -68,7 +68,7 @@ public:
     /// False if default-constructed or moved from.
     explicit operator bool() const noexcept { return state_.span.owner != nullptr; }
     /// The address of the first element. The host must not follow it.
-    [[nodiscard]] T* device_pointer() const noexcept { return state_.span.template pointer<T>(); }
+    [[nodiscard]] T* device_pointer() const noexcept { return state_.span.template exposed_pointer<T>(); }
     [[nodiscard]] std::size_t rows() const noexcept { return state_.shape.rows; }
     [[nodiscard]] std::size_t columns() const noexcept { return state_.shape.columns; }
     [[nodiscard]] Layout layout() const noexcept { return state_.shape.layout; }

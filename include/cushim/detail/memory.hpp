@@ -45,8 +45,6 @@ inline const Span& live(const Span& span, const char* type) {
     return span; // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members
 }
 
-[[nodiscard]] const Context& context_of(const Owner& owner, const char* type);
-
 [[nodiscard]] Span allocate_device(const Context& context, std::size_t count, std::size_t element_size);
 [[nodiscard]] Span allocate_ordered(const Stream& stream, std::size_t count, std::size_t element_size);
 [[nodiscard]] Span allocate_managed(const Context& context, std::size_t count, std::size_t element_size);

@@ -21,6 +21,10 @@ struct Access {
         return T(std::forward<Args>(args)...);
     }
     template <class T>
+    static const char* type_name() noexcept {
+        return T::type_name;
+    }
+    template <class T>
     static const Owner& owner(const T& object) noexcept {
         return object.owner_;
     }
@@ -37,6 +41,9 @@ struct Access {
         return object.state_;
     }
 };
+
+/// Notes that the resource's handle or address is being given out, after which cushim does not see every use of it.
+void expose(const Owner& owner) noexcept;
 
 /// Throws the `Error` for using an object of class `type` that is empty or was moved from.
 [[noreturn]] void reject_empty(const char* type);
@@ -77,6 +84,17 @@ struct Span {
     template <class T>
     [[nodiscard]] T* pointer() const noexcept {
         return reinterpret_cast<T*>(static_cast<std::uintptr_t>(address)); // NOLINT(performance-no-int-to-ptr)
+    }
+
+    /// The same, for the user.
+    template <class T>
+    [[nodiscard]] T* exposed_pointer() const noexcept {
+        expose(owner);
+        return pointer<T>();
+    }
+    [[nodiscard]] std::uint64_t exposed_address() const noexcept {
+        expose(owner);
+        return address;
     }
 
     /// `count` elements from element `offset`, or all the rest. Throws `Error` if they are not all inside.

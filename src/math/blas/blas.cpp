@@ -9,25 +9,9 @@ namespace cushim {
 namespace detail {
 
 struct BlasState final : MathState {
-    explicit BlasState(ContextState& context) : MathState{context, LibraryId::cublas} {}
+    explicit BlasState(const Context& context) : MathState{context, LibraryId::cublas} {}
 
-    static void destroy(void* spare) noexcept {
-        if (!has_shut_down(LibraryId::cublas)) {
-            api::cublasDestroy_v2(static_cast<cublasHandle_t>(spare));
-        }
-    }
-
-    // The next user must find nothing of what this one set through `get`. Setting the stream resets the workspace.
-    void release() noexcept override {
-        if (has_shut_down(library)) {
-            return;
-        }
-        api::cublasSetStream_v2(handle, nullptr);
-        api::cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST);
-        api::cublasSetAtomicsMode(handle, CUBLAS_ATOMICS_NOT_ALLOWED);
-        api::cublasSetSmCountTarget(handle, 0);
-        keep_spare(handle, &destroy);
-    }
+    [[nodiscard]] std::uint64_t raw() const noexcept override { return reinterpret_cast<std::uintptr_t>(handle); }
 
     cublasHandle_t handle{};
     bool borrowed{false};
@@ -38,6 +22,26 @@ struct BlasState final : MathState {
 };
 
 namespace {
+
+void* create_blas_handle() {
+    cublasHandle_t handle = nullptr;
+    call<&api::cublasCreate_v2>(&handle);
+    watch_for_shutdown<LibraryId::cublas>();
+    return handle;
+}
+
+/// The next user must find nothing of what this one set through `get`. Setting the stream resets the workspace.
+void reset_blas_handle(void* spare) noexcept {
+    auto* handle = static_cast<cublasHandle_t>(spare);
+    api::cublasSetStream_v2(handle, nullptr);
+    api::cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST);
+    api::cublasSetAtomicsMode(handle, CUBLAS_ATOMICS_NOT_ALLOWED);
+    api::cublasSetSmCountTarget(handle, 0);
+}
+
+void destroy_blas_handle(void* spare) noexcept {
+    api::cublasDestroy_v2(static_cast<cublasHandle_t>(spare));
+}
 
 std::string described(const Count& count) {
     const Operand& of = count.of;
@@ -181,33 +185,21 @@ using detail::BlasState;
 using detail::call;
 
 Blas::Blas(const Stream& stream, const BlasOptions& options) : stream_{stream} {
-    const detail::AllocationScope scope{stream.context()};
+    const detail::CurrentContext scope{stream.context()};
     detail::require_running(LibraryId::cublas, "cushim::Blas");
     const auto state = detail::make_resource<BlasState>(stream.context());
-    state->handle = static_cast<cublasHandle_t>(state->take_spare());
-    if (state->handle == nullptr) {
-        call<&api::cublasCreate_v2>(&state->handle);
-        detail::watch_for_shutdown<LibraryId::cublas>();
-    }
-    state->disposal = detail::Disposal::wait_first;
-    call<&api::cublasSetStream_v2>(state->handle, stream.get());
+    state->handle = static_cast<cublasHandle_t>(detail::SpareHandles::obtain(
+        *state, detail::create_blas_handle, detail::reset_blas_handle, detail::destroy_blas_handle));
+    call<&api::cublasSetStream_v2>(state->handle, detail::state_of(stream).handle);
     call<&api::cublasSetMathMode>(state->handle, options.math_mode);
-    owner_ = detail::publish(state, stream.context());
+    owner_ = state;
 }
 
 Blas Blas::borrow(const Stream& stream, cublasHandle_t handle, KeepAlive keep_alive) {
-    if (handle == nullptr) {
-        detail::reject("Blas::borrow", "the handle is null");
-    }
-    const auto state = detail::make_resource<BlasState>(stream.context());
-    state->handle = handle;
+    const auto state =
+        detail::borrow_resource<BlasState>(stream.context(), handle, std::move(keep_alive), "Blas::borrow");
     state->borrowed = true;
-    state->keep_alive = std::move(keep_alive);
-    return {stream, detail::publish(state, stream.context())};
-}
-
-cublasHandle_t Blas::get() const noexcept {
-    return owner_ ? static_cast<const BlasState&>(*owner_).handle : nullptr;
+    return {stream, state};
 }
 
 } // namespace cushim

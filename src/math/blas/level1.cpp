@@ -41,7 +41,7 @@ R reduce(const Blas& blas, const char* name, const Operand& x, const Operand* y,
     require_equal(elements(x), elements(y != nullptr ? *y : x), name);
     HostScalar<R> result;
     routine(BlasCall{blas, name, {&x, y}, {}, Until::done}, result);
-    after_wait(state_of(blas.stream()));
+    blas.stream().synchronize();
     return result.value();
 }
 

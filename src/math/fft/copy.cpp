@@ -128,32 +128,42 @@ std::string copy_module_text() {
     return text;
 }
 
-void unload_copy_module(void* module) noexcept {
-    api::cuModuleUnload(static_cast<CUmodule>(module));
-}
+/// All plans of a context share it.
+class CopyModule final : public Attachment {
+public:
+    [[nodiscard]] CUmodule get() {
+        const std::scoped_lock lock{mutex_};
+        if (CUmodule loaded = nullptr; module_ == nullptr) {
+            const CUresult result = api::cuModuleLoadData(&loaded, copy_module_text().c_str());
+            if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || result == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
+                fail(result, "cushim::FftPlan", "an inverse real transform needs the driver's PTX compiler: ",
+                     "unset CUDA_DISABLE_PTX_JIT, or install the driver's libnvidia-ptxjitcompiler");
+            }
+            check(result, "cuModuleLoadData");
+            module_ = loaded;
+        }
+        return module_;
+    }
+
+private:
+    void free_all() noexcept override {
+        if (module_ != nullptr) {
+            api::cuModuleUnload(module_);
+        }
+    }
+
+    std::mutex mutex_;
+    CUmodule module_{};
+};
 
 } // namespace
 
-FftCopier::FftCopier(MathState& plan, const FftLayout& layout, const FftOptions& options)
+FftCopier::FftCopier(ContextState& context, const FftLayout& layout, const FftOptions& options)
     : real_size_{number_type(layout.types.output).size}, halved_{layout.halved},
       has_nyquist_{layout.output.extent(halved_) % 2 == 0}, batch_axis_{options.batch_axis} {
     const std::vector<std::size_t> order = axes_in_memory_order(layout.output);
     axes_.assign(order.rbegin(), order.rend());
-    // All plans share the module, so it stays among the context's spares.
-    auto* module = static_cast<CUmodule>(plan.peek_spare());
-    if (module == nullptr) {
-        const CUresult result = api::cuModuleLoadData(&module, copy_module_text().c_str());
-        if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || result == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
-            fail(result, "cushim::FftPlan", "an inverse real transform needs the driver's PTX compiler: ",
-                 "unset CUDA_DISABLE_PTX_JIT, or install the driver's libnvidia-ptxjitcompiler");
-        }
-        check(result, "cuModuleLoadData");
-        if (!plan.try_keep_spare(module, &unload_copy_module)) {
-            unload_copy_module(module);
-            throw std::bad_alloc{};
-        }
-    }
-    call<&api::cuModuleGetFunction>(&kernel_, module,
+    call<&api::cuModuleGetFunction>(&kernel_, context.attachment<CopyModule>().get(),
                                     real_size_ == sizeof(float) ? "cushim_fft_copy_f32" : "cushim_fft_copy_f64");
 }
 

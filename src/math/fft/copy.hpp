@@ -16,7 +16,7 @@ class FftCopier {
 public:
     FftCopier() noexcept = default;
     /// The first for a context loads the kernel, which waits for the context's work.
-    FftCopier(MathState& plan, const FftLayout& layout, const FftOptions& options);
+    FftCopier(ContextState& context, const FftLayout& layout, const FftOptions& options);
 
     /// Copies a half spectrum, or changes it in place if both have one address. The planes at frequency zero and at the
     /// Nyquist frequency become their Hermitian parts, which is all of them that a real signal can have.

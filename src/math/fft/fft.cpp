@@ -18,14 +18,10 @@ struct Transform {
 };
 
 struct FftState final : MathState {
-    explicit FftState(ContextState& context) : MathState{context, LibraryId::cufft} {}
+    explicit FftState(const Context& context) : MathState{context, LibraryId::cufft} {}
 
-    void release() noexcept override {
-        for (const Transform& transform : transforms) {
-            if (transform.owned && !has_shut_down(library)) {
-                api::cufftDestroy(transform.handle);
-            }
-        }
+    [[nodiscard]] std::uint64_t raw() const noexcept override {
+        return static_cast<std::uint64_t>(transforms.front().handle);
     }
 
     [[nodiscard]] const FftLayout& layout() const noexcept { return transforms.front().layout; }
@@ -66,14 +62,34 @@ std::size_t bytes_of(const Shape& shape, cudaDataType type) {
 
 void add_transform(FftState& plan, FftLayout layout, CUstream stream) {
     Transform& made = plan.transforms.emplace_back(Transform{layout});
-    call<&api::cufftCreate>(&made.handle);
-    watch_for_shutdown<LibraryId::cufft>();
+    plan.context().allocating([&] {
+        // For some sizes, planning breaks any open capture and fails.
+        const CaptureGuard::Turn turn = plan.context().guard.enter_context_wide("cushim::FftPlan");
+        call<&api::cufftCreate>(&made.handle);
+        watch_for_shutdown<LibraryId::cufft>();
+        try {
+            call<&api::cufftSetAutoAllocation>(made.handle, 0);
+            call<&api::cufftMakePlanMany64>(made.handle, layout.rank, layout.sizes.data(), layout.from.embed.data(),
+                                            layout.from.stride, layout.from.distance, layout.to.embed.data(),
+                                            layout.to.stride, layout.to.distance, kind_of(layout.types), layout.batch,
+                                            &made.work_bytes);
+        } catch (const Error&) {
+            api::cufftDestroy(made.handle);
+            throw;
+        }
+    });
     made.owned = true;
-    plan.disposal = Disposal::wait_first;
-    call<&api::cufftSetAutoAllocation>(made.handle, 0);
-    call<&api::cufftMakePlanMany64>(made.handle, layout.rank, layout.sizes.data(), layout.from.embed.data(),
-                                    layout.from.stride, layout.from.distance, layout.to.embed.data(), layout.to.stride,
-                                    layout.to.distance, kind_of(layout.types), layout.batch, &made.work_bytes);
+    plan.cleanup.freeing = Freeing::when_idle;
+    // Its tables take about as much as its work area, and cuFFT loads code for it.
+    plan.cleanup.bytes += made.work_bytes + (std::size_t{1} << 20U);
+    plan.cleanup.free = [first = plan.transforms.front().handle, last = made.handle] {
+        if (!has_shut_down(LibraryId::cufft)) {
+            api::cufftDestroy(first);
+        }
+        if (!has_shut_down(LibraryId::cufft) && last != first) {
+            api::cufftDestroy(last);
+        }
+    };
     call<&api::cufftSetStream>(made.handle, stream);
 }
 
@@ -96,6 +112,7 @@ void make_transforms(FftState& plan, const FftLayout& layout, const FftOptions& 
         if (transform.work_bytes != 0) {
             transform.work_area = plan.work_area.reserve(bytes, scope);
             call<&api::cufftSetWorkArea>(transform.handle, pointer_at(transform.work_area));
+            plan.parts = {plan.work_area.direct()};
         }
     }
 }
@@ -203,13 +220,15 @@ FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& inpu
                          const FftOptions& options, std::optional<cufftHandle> borrowed, KeepAlive keep_alive)
     : stream_{stream} {
     const FftLayout layout{types, input, output, options};
-    const AllocationScope scope{stream.context()};
+    const CurrentContext scope{stream.context()};
     require_running(LibraryId::cufft, "cushim::FftPlan");
     const auto plan = make_resource<FftState>(stream.context());
-    plan->keep_alive = std::move(keep_alive);
+    plan->cleanup.keep_alive = std::move(keep_alive);
     if (has_real_output(types)) {
         plan->copies_signal = layout.rank > 1 && has_gaps(output);
-        plan->copier = {*plan, layout, options};
+        plan->copier = {plan->context(), layout, options};
+        // Even a borrowed plan's work and graphs must hold the context, which unloads the copier's kernel.
+        plan->cleanup.free = [] {};
     }
     if (borrowed) {
         Transform& theirs = plan->transforms.emplace_back(Transform{layout, *borrowed});
@@ -217,11 +236,7 @@ FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& inpu
     } else {
         make_transforms(*plan, layout, options, MathScope{*plan, stream, "cushim::FftPlan"});
     }
-    owner_ = publish(plan, stream.context());
-}
-
-cufftHandle FftPlanBase::get() const noexcept {
-    return owner_ ? static_cast<const FftState&>(*owner_).transforms.front().handle : 0;
+    owner_ = plan;
 }
 
 const Shape& FftPlanBase::input_shape() const {
@@ -293,7 +308,7 @@ void transform_host(FftTypes types, int direction, const Span& input, const Span
     require_size(input, types.input, "the input");
     require_size(output, types.output, "the output");
 
-    const StreamScope scope{state_of(stream), Until::done, name};
+    const Submission refuses_capture{state_of(stream), Until::done, name};
     const HostTransform transform{stream, types, signal, planning};
     transform.run(input, output, direction);
     if (options.normalize) {

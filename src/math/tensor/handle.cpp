@@ -8,40 +8,27 @@ namespace cushim {
 using detail::PlanState;
 using detail::TensorState;
 
-void TensorState::release() noexcept {
-    keep_spare(handle, [](void* spare) noexcept {
-        if (!has_shut_down(LibraryId::cutensor)) {
-            api::cutensorDestroy(static_cast<cutensorHandle_t>(spare));
-        }
-    });
-}
-
 TensorHandle::TensorHandle(const Stream& stream) : stream_{stream} {
-    const detail::AllocationScope scope{stream.context()};
+    const detail::CurrentContext scope{stream.context()};
     detail::require_running(LibraryId::cutensor, "cushim::TensorHandle");
     const auto state = detail::make_resource<TensorState>(stream.context());
-    state->handle = static_cast<cutensorHandle_t>(state->take_spare());
-    if (state->handle == nullptr) {
-        detail::call<&api::cutensorCreate>(&state->handle);
+    const auto create = []() -> void* {
+        cutensorHandle_t handle = nullptr;
+        detail::call<&api::cutensorCreate>(&handle);
         detail::watch_for_shutdown<LibraryId::cutensor>();
-    }
-    state->disposal = detail::Disposal::wait_first;
-    owner_ = detail::publish(state, stream.context());
+        return handle;
+    };
+    state->handle = static_cast<cutensorHandle_t>(detail::SpareHandles::obtain(
+        *state, create, [](void* /*spare*/) noexcept {},
+        [](void* spare) noexcept { api::cutensorDestroy(static_cast<cutensorHandle_t>(spare)); }));
+    owner_ = state;
 }
 
 TensorHandle TensorHandle::borrow(const Stream& stream, cutensorHandle_t handle, KeepAlive keep_alive) {
-    if (handle == nullptr) {
-        detail::reject("TensorHandle::borrow", "the handle is null");
-    }
+    const auto state =
+        detail::borrow_resource<TensorState>(stream.context(), handle, std::move(keep_alive), "TensorHandle::borrow");
     detail::watch_for_shutdown<LibraryId::cutensor>();
-    const auto state = detail::make_resource<TensorState>(stream.context());
-    state->handle = handle;
-    state->keep_alive = std::move(keep_alive);
-    return {stream, detail::publish(state, stream.context())};
-}
-
-cutensorHandle_t TensorHandle::get() const noexcept {
-    return owner_ ? static_cast<const TensorState&>(*owner_).handle : nullptr;
+    return {stream, state};
 }
 
 TensorPlan::TensorPlan(const TensorHandle& handle, const detail::TensorOperation& operation,
@@ -52,11 +39,9 @@ TensorPlan::TensorPlan(const TensorHandle& handle, const detail::TensorOperation
     const detail::MathScope scope{state, handle.stream(), operation.name()};
     const auto plan = PlanState::make(state, scope, operation, options);
     plan->prepare_raw_use(scope, options);
-    owner_ = detail::publish(plan, handle.stream().context());
-}
-
-cutensorPlan_t TensorPlan::get() const noexcept {
-    return owner_ ? static_cast<const PlanState&>(*owner_).as_given().plan : nullptr;
+    // A raw call of the plan takes the handle, and the plan goes first.
+    plan->parts = {state.share()};
+    owner_ = plan;
 }
 
 std::size_t TensorPlan::workspace_estimate() const {

@@ -45,19 +45,22 @@ std::shared_ptr<PlanState> PlanState::make(TensorState& handle, const MathScope&
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
              "the stream is capturing, and cuTENSOR cannot compile a plan then; make or use the plan first");
     }
-    auto state = make_resource<PlanState>(scope.context());
-    state->owner_ = std::static_pointer_cast<TensorState>(handle.hold());
+    auto state = make_resource<PlanState>(scope.public_context());
+    state->owner_ = &handle;
     state->operation = operation;
-    state->disposal = Disposal::prompt;
     state->planned_ = operation;
     if (operation.kind == TensorKind::reduction && !as_given) {
         state->plan_aligned_copies(scope);
     }
+    const auto turn =
+        options.jit != CUTENSOR_JIT_MODE_NONE ? scope.context().guard.enter_context_wide(scope.call()) : nullptr;
     try {
         state->describe_tensors();
         state->describe_operation(options.compute != nullptr ? options.compute : usual_compute(operation));
         state->choose(options);
+        state->own_objects();
     } catch (const Error& error) {
+        state->own_objects();
         const bool refused =
             error.code() == CUTENSOR_STATUS_NOT_SUPPORTED || error.code() == CUTENSOR_STATUS_INVALID_VALUE;
         if (refused && error.library() == LibraryId::cutensor && error.reason().empty()) {
@@ -214,21 +217,27 @@ void PlanState::queue_planned(const MathScope& scope, std::span<const std::compl
     }
 }
 
-void PlanState::release() noexcept {
-    if (has_shut_down(LibraryId::cutensor)) {
-        return;
+void PlanState::expose() noexcept {
+    Resource::expose();
+    if (as_given_) {
+        as_given_->expose();
     }
-    const auto destroy = [](auto* object, auto destroyer) {
-        if (object != nullptr) {
-            destroyer(object);
+}
+
+void PlanState::own_objects() {
+    cleanup.free = [made = plan, preference = preference_, description = description_, tensors = tensors_] {
+        const auto destroy = [](auto* object, auto destroyer) {
+            if (object != nullptr && !has_shut_down(LibraryId::cutensor)) {
+                destroyer(object);
+            }
+        };
+        destroy(made, &api::cutensorDestroyPlan);
+        destroy(preference, &api::cutensorDestroyPlanPreference);
+        destroy(description, &api::cutensorDestroyOperationDescriptor);
+        for (auto* tensor : tensors) {
+            destroy(tensor, &api::cutensorDestroyTensorDescriptor);
         }
     };
-    destroy(plan, &api::cutensorDestroyPlan);
-    destroy(preference_, &api::cutensorDestroyPlanPreference);
-    destroy(description_, &api::cutensorDestroyOperationDescriptor);
-    for (auto* tensor : tensors_) {
-        destroy(tensor, &api::cutensorDestroyTensorDescriptor);
-    }
 }
 
 } // namespace cushim::detail

@@ -10,7 +10,9 @@ struct Einsum;
 
 /// The handle's mutex guards all of it, and its plans.
 struct TensorState final : MathState {
-    explicit TensorState(ContextState& context) : MathState{context, LibraryId::cutensor} {}
+    explicit TensorState(const Context& context) : MathState{context, LibraryId::cutensor} {}
+
+    [[nodiscard]] std::uint64_t raw() const noexcept override { return reinterpret_cast<std::uintptr_t>(handle); }
 
     cutensorHandle_t handle{};
     Workspace workspace;
@@ -22,9 +24,8 @@ struct TensorState final : MathState {
     std::vector<std::shared_ptr<Einsum>> einsums;
 
 private:
-    void release() noexcept override;
-    /// Their plans hold this state.
-    void on_dropped() noexcept override { einsums.clear(); }
+    /// The plans are released before their handle.
+    void on_drop(Timelines& /*busy*/, bool /*context_exists*/) override { einsums.clear(); }
 };
 
 [[nodiscard]] inline TensorState& state_of(const TensorHandle& handle) {
@@ -34,6 +35,11 @@ private:
 class PlanState final : public Resource {
 public:
     using Resource::Resource;
+
+    [[nodiscard]] std::uint64_t raw() const noexcept override {
+        return reinterpret_cast<std::uintptr_t>(as_given().plan);
+    }
+    void expose() noexcept override;
 
     /// The operation is valid, and the scope is the handle's.
     [[nodiscard]] static std::shared_ptr<PlanState> make(TensorState& handle, const MathScope& scope,
@@ -69,9 +75,11 @@ private:
     void describe_tensors();
     void describe_operation(cutensorComputeDescriptor_t compute);
     void choose(const TensorPlanOptions& options);
-    void release() noexcept override;
+    /// Has its cleanup destroy all that was made.
+    void own_objects();
 
-    std::shared_ptr<TensorState> owner_;
+    /// Whoever holds the plan holds this too.
+    TensorState* owner_{};
     /// The operation as cuTENSOR knows it, with copies in place of their operands.
     TensorOperation planned_;
     std::array<Copy, 2> copies_;

@@ -1,7 +1,7 @@
 #include "objects/core/callback.hpp"
 
 #include "loader/log.hpp"
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "platform/static_mutex.hpp"
 #include "status/reject.hpp"
 
@@ -66,6 +66,12 @@ void rethrow_first(const Filter& filter) {
     }
 }
 
+/// The resource that stands for a callback in the work that it is part of.
+struct CallbackHolder final : Resource {
+    using Resource::Resource;
+    Callback* callback{};
+};
+
 /// Whether nothing more can come of these callbacks.
 bool is_spent(const CallbackRange& range) noexcept {
     return range.series->alive == 0 && range.series->exceptions == 0;
@@ -73,22 +79,26 @@ bool is_spent(const CallbackRange& range) noexcept {
 
 } // namespace
 
-/// A lease or a graph holds it, so the function and what it owns are destroyed on one of the app's threads.
-struct Callback final : Resource {
-    using Resource::Resource;
-    ~Callback() override {
+/// The release queue or a graph holds it, so the function and what it owns are destroyed on one of the app's threads.
+struct Callback final : std::enable_shared_from_this<Callback> {
+    Callback(const ContextState& of, std::function<void()> body) : context{&of}, function{std::move(body)} {}
+    Callback(const Callback&) = delete;
+    Callback& operator=(const Callback&) = delete;
+    ~Callback() {
         for (const CallbackRange& place : places) {
             --place.series->alive;
         }
     }
 
     static void CUDA_CB run(void* self) noexcept {
-        in_callback() = true;
-        // A fault on another stream ends every lease, even while this runs.
-        if (const Hold held = static_cast<Callback*>(self)->weak_from_this().lock()) {
-            static_cast<Callback&>(*held).call();
-        }
-        in_callback() = false;
+        run_as_callback(
+            [](void* callback) noexcept {
+                // A fault on another stream ends every fence, even while this runs.
+                if (const auto held = static_cast<Callback*>(callback)->weak_from_this().lock()) {
+                    held->call();
+                }
+            },
+            self);
     }
 
     void call() noexcept {
@@ -96,7 +106,7 @@ struct Callback final : Resource {
         try {
             function();
         } catch (...) {
-            thrown = new (std::nothrow) Thrown{&context(), {}, std::current_exception()};
+            thrown = new (std::nothrow) Thrown{context, {}, std::current_exception()};
         }
         const std::scoped_lock lock{callbacks_mutex};
         if (!places.empty()) {
@@ -113,6 +123,7 @@ struct Callback final : Resource {
         }
     }
 
+    const ContextState* context;
     std::function<void()> function;
     /// Where each of its coming runs was queued, oldest first.
     std::list<CallbackRange> places;
@@ -183,26 +194,24 @@ CallbackRange CallbackOrder::add_next(std::size_t count) {
 }
 
 void queue_callback(StreamState& stream, std::function<void()> function) {
-    const auto callback = make_resource<Callback>(stream.context());
-    callback->function = std::move(function);
+    const auto callback = std::make_shared<Callback>(stream.context(), std::move(function));
+    const auto holder = make_resource<CallbackHolder>(stream.public_context());
+    holder->callback = callback.get();
+    holder->cleanup.keep_alive = callback;
 
-    NewLease lease{stream, std::array<Resource*, 1>{callback.get()}};
-    if (lease.in_foreign_capture()) {
-        fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::add_callback",
-             "the stream's capture was not begun through cushim, so its graph could not keep the callback");
-    }
-    if (!lease.captured()) {
-        callback->places.push_back(stream.callbacks->add_next(1));
+    Submission submission{stream, Until::queued, "Stream::add_callback"};
+    submission.use(*holder);
+    if (!submission.capture()) {
+        callback->places.push_back(stream.callbacks().add_next(1));
     }
     call<&api::cuLaunchHostFunc>(stream.handle, &Callback::run, callback.get());
-    static_cast<void>(lease.commit());
 }
 
-std::vector<Callback*> callbacks_among(std::span<const Hold> held) {
+std::vector<Callback*> callbacks_among(std::span<const Owner> held) {
     std::vector<Callback*> callbacks;
-    for (const Hold& resource : held) {
-        if (auto* callback = dynamic_cast<Callback*>(resource.get())) {
-            callbacks.push_back(callback);
+    for (const Owner& resource : held) {
+        if (const auto* holder = dynamic_cast<CallbackHolder*>(resource.get())) {
+            callbacks.push_back(holder->callback);
         }
     }
     return callbacks;
@@ -212,7 +221,7 @@ CUresult launch_graph(CUgraphExec graph, std::span<Callback* const> callbacks, S
     if (callbacks.empty()) [[likely]] {
         return api::cuGraphLaunch(graph, stream.handle);
     }
-    const CallbackRange place = stream.callbacks->add_next(callbacks.size());
+    const CallbackRange place = stream.callbacks().add_next(callbacks.size());
     std::list<CallbackRange> places(callbacks.size(), place);
     std::unique_lock lock{callbacks_mutex};
     for (Callback* callback : callbacks) {
@@ -239,7 +248,7 @@ void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks&
     }
     rethrow_first([&](const Thrown& thrown) {
         const auto& series = thrown.from.series;
-        return thrown.context->handle == context.handle && (!series || series.use_count() == series->exceptions);
+        return thrown.context == &context && (!series || series.use_count() == series->exceptions);
     });
 }
 
@@ -250,7 +259,7 @@ void rethrow_from_callbacks(const ContextState& context, CallbackOrder& order) {
 }
 
 void rethrow_from_callbacks(const ContextState& context) {
-    rethrow_first([&](const Thrown& thrown) { return thrown.context->handle == context.handle; });
+    rethrow_first([&](const Thrown& thrown) { return thrown.context == &context; });
 }
 
 void log_callback_exceptions(const ContextState& context) noexcept {

@@ -1,6 +1,6 @@
 // Stream callbacks, and bringing what they throw to a wait that follows them.
 //
-// The driver does not say which work a wait followed, so each stream, event and lease carries the callbacks that come
+// The driver does not say which work a wait followed, so each stream, event and launch carries the callbacks that come
 // before it. A wait on an unrelated stream then cannot take an exception away from the thread that needs it.
 #pragma once
 
@@ -15,6 +15,7 @@
 namespace cushim::detail {
 
 struct Callback;
+class StreamState;
 
 /// The callbacks of one stream, numbered in order. Those of one launch of a graph share a number.
 struct CallbackSeries;
@@ -26,9 +27,6 @@ struct CallbackRange {
 
     friend bool operator==(const CallbackRange&, const CallbackRange&) = default;
 };
-
-/// The callbacks that come before some point in the work. Null for none.
-using EarlierCallbacks = std::shared_ptr<const std::vector<CallbackRange>>;
 
 /// The callbacks that come before the end of a stream, or before an event. Where there are none, it takes no lock.
 class CallbackOrder {
@@ -56,11 +54,11 @@ private:
     std::shared_ptr<CallbackOrder> legacy_;
 };
 
-/// Queues the function on the stream, whose context must be current.
+/// Queues the function on the stream.
 void queue_callback(StreamState& stream, std::function<void()> function);
 
 /// The callbacks among what a graph holds.
-[[nodiscard]] std::vector<Callback*> callbacks_among(std::span<const Hold> held);
+[[nodiscard]] std::vector<Callback*> callbacks_among(std::span<const Owner> held);
 
 /// Launches a graph, whose callbacks become the stream's for that run. The caller holds the executable graph's lock,
 /// so that its runs happen in the order in which they are noted.

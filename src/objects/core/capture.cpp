@@ -1,59 +1,86 @@
 #include "objects/core/capture.hpp"
 
-#include "objects/core/stream_state.hpp"
-#include "platform/static_mutex.hpp"
-
-#include <cushim/error.hpp>
+#include "platform/shared_library.hpp"
 
 namespace cushim::detail {
 namespace {
 
-constinit platform::StaticMutex captures_mutex;
-constinit Capture* captures = nullptr;
+void CUDA_CB drop_graphs_shares(void* shares) noexcept {
+    run_as_callback([](void* held) noexcept { delete static_cast<std::vector<Owner>*>(held); }, shares);
+}
 
 } // namespace
 
-constinit std::atomic<int> open_captures{0};
-
-Capture::Capture(const ContextState& context, cuuint64_t id) : context_{context}, id_{id} {
-    const std::scoped_lock lock{captures_mutex};
-    next_ = std::exchange(captures, this);
-    ++open_captures;
+std::shared_ptr<Capture> Capture::begin(const Context& context, CUstream stream) {
+    return find_or_add(context, stream, true);
 }
 
-Capture::~Capture() {
-    if (context_.forked()) {
-        return;
-    }
-    const std::scoped_lock lock{captures_mutex};
-    Capture** link = &captures;
-    while (*link != this) {
-        link = &(*link)->next_;
-    }
-    *link = next_;
-    --open_captures;
+std::shared_ptr<Capture> Capture::find(const Context& context, CUstream stream) {
+    return find_or_add(context, stream, false);
 }
 
-std::vector<Hold> Capture::held() const {
-    const std::scoped_lock lock{captures_mutex};
-    return {held_.begin(), held_.end()};
-}
-
-bool capture_open_in(const ContextState& context) noexcept {
-    const std::scoped_lock lock{captures_mutex};
-    for (const Capture* capture = captures; capture != nullptr; capture = capture->next_) {
-        if (capture->context_.handle == context.handle) {
-            return true;
-        }
-    }
-    return false;
-}
-
-std::optional<cuuint64_t> capture_id(const StreamState& stream) {
+std::shared_ptr<Capture> Capture::find_or_add(const Context& context, CUstream stream, bool is_own) {
     CUstreamCaptureStatus status{};
     cuuint64_t id = 0;
-    call<&api::cuStreamGetCaptureInfo_v2>(stream.handle, &status, &id, nullptr, nullptr, nullptr);
-    return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? std::optional{id} : std::nullopt;
+    CUgraph graph = nullptr;
+    call<&api::cuStreamGetCaptureInfo_v2>(stream, &status, &id, &graph, nullptr, nullptr);
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+        return make_resource<Capture>(context); // it is broken, and gives no graph
+    }
+    ContextState& state = state_of(context);
+    std::shared_ptr<Capture> made; // outlives the lock, which its drop takes
+    const std::scoped_lock lock{state.mutex};
+    auto& known = state.captures[id];
+    if (auto capture = known.lock()) {
+        return capture;
+    }
+    made = make_resource<Capture>(context);
+    made->id_ = id;
+    made->foreign_graph_ = is_own ? nullptr : graph;
+    known = made;
+    return made;
+}
+
+void Capture::keep(Resource& resource) {
+    const Owner kept = resource.share_for_graph();
+    // Holding what is merely borrowed would keep only the context's state, which its owner may want to end.
+    if (!kept->cleanup.free && !kept->cleanup.keep_alive) {
+        return;
+    }
+    const std::scoped_lock lock{mutex_};
+    if (foreign_graph_ != nullptr) {
+        give_to_graph(foreign_graph_, {share()});
+        foreign_graph_ = nullptr;
+    }
+    kept_.insert(kept);
+}
+
+std::vector<Owner> Capture::kept() {
+    const std::scoped_lock lock{mutex_};
+    return {kept_.begin(), kept_.end()};
+}
+
+void Capture::on_drop(Timelines& /*busy*/, bool /*context_exists*/) {
+    const std::scoped_lock lock{context().mutex};
+    if (const auto known = context().captures.find(id_); known != context().captures.end() && known->second.expired()) {
+        context().captures.erase(known);
+    }
+}
+
+CUuserObject give_to_graph(CUgraph graph, std::vector<Owner> resources) {
+    if (resources.empty()) {
+        return nullptr;
+    }
+    // The graph may outlive a plugin that holds this code.
+    platform::keep_loaded(reinterpret_cast<platform::AnyFunction>(&drop_graphs_shares));
+    auto shares = std::make_unique<std::vector<Owner>>(std::move(resources));
+    CUuserObject object = nullptr;
+    call<&api::cuUserObjectCreate>(&object, shares.get(), &drop_graphs_shares, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    static_cast<void>(shares.release()); // NOLINT(bugprone-unused-return-value): the user object owns it
+    const CUresult retained = api::cuGraphRetainUserObject(graph, object, 1, 0);
+    api::cuUserObjectRelease(object, 1);
+    check(retained, "cuGraphRetainUserObject");
+    return object;
 }
 
 void abort_capture(CUstream stream) noexcept {
@@ -62,35 +89,6 @@ void abort_capture(CUstream stream) noexcept {
     if (graph != nullptr) {
         api::cuGraphDestroy(graph);
     }
-}
-
-// Asking the driver also finds the streams that joined a capture by waiting for one of its events.
-bool keep_for_capture(const StreamState& stream, std::span<const Hold> resources) {
-    const auto id = capture_id(stream);
-    if (!id) {
-        return false;
-    }
-    const std::scoped_lock lock{captures_mutex};
-    for (Capture* capture = captures; capture != nullptr; capture = capture->next_) {
-        if (capture->id_ == *id) {
-            capture->held_.insert(resources.begin(), resources.end());
-            return true;
-        }
-    }
-    return false;
-}
-
-void note_use(const StreamState& stream, std::span<Resource* const> resources) {
-    if (open_captures.load(std::memory_order_relaxed) == 0) {
-        return;
-    }
-    std::vector<Hold> holds;
-    for (Resource* resource : resources) {
-        if (resource != nullptr) {
-            holds.push_back(resource->hold());
-        }
-    }
-    keep_for_capture(stream, holds);
 }
 
 } // namespace cushim::detail

@@ -1,54 +1,40 @@
-// The captures that were begun through cushim, and what their graphs must keep alive.
+// What the graph of an open capture must keep alive, whoever began that capture.
 #pragma once
 
 #include "objects/core/resource.hpp"
 
-#include <atomic>
-#include <initializer_list>
-#include <span>
-#include <unordered_set>
-
 namespace cushim::detail {
 
-/// How many exist, in all contexts.
-extern std::atomic<int> open_captures;
-
-/// Lists an open capture for as long as it lives.
-class Capture {
+class Capture final : public Resource {
 public:
-    Capture(const ContextState& context, cuuint64_t id);
-    Capture(const Capture&) = delete;
-    Capture& operator=(const Capture&) = delete;
-    ~Capture();
+    using Resource::Resource;
 
-    /// What was kept so far.
-    [[nodiscard]] std::vector<Hold> held() const;
+    /// For a capture that cushim has just begun on the stream.
+    [[nodiscard]] static std::shared_ptr<Capture> begin(const Context& context, CUstream stream);
+    /// The one that a capturing stream is part of. If cushim did not begin it, the driver's graph holds it from
+    /// the first thing that it keeps.
+    [[nodiscard]] static std::shared_ptr<Capture> find(const Context& context, CUstream stream);
+
+    void keep(Resource& resource);
+    [[nodiscard]] std::vector<Owner> kept();
 
 private:
-    friend bool keep_for_capture(const StreamState& stream, std::span<const Hold> resources);
-    friend bool capture_open_in(const ContextState& context) noexcept;
+    [[nodiscard]] static std::shared_ptr<Capture> find_or_add(const Context& context, CUstream stream, bool is_own);
+    void on_drop(Timelines& busy, bool context_exists) override;
 
-    const ContextState& context_;
-    cuuint64_t id_;
-    std::unordered_set<Hold> held_;
-    Capture* next_{};
+    cuuint64_t id_{};
+    /// Guards the two below.
+    std::mutex mutex_;
+    /// Someone else's graph, until that holds this.
+    CUgraph foreign_graph_{};
+    std::unordered_set<Owner> kept_;
 };
 
-[[nodiscard]] bool capture_open_in(const ContextState& context) noexcept;
-
-/// The number of the capture that the stream is part of, if any. Its context must be current.
-[[nodiscard]] std::optional<cuuint64_t> capture_id(const StreamState& stream);
+/// Has the driver hold these until the graph, its clones, its instances and their launches are gone. The graph has
+/// the one reference to the result, which is null if there was nothing to hold.
+CUuserObject give_to_graph(CUgraph graph, std::vector<Owner> resources);
 
 /// Ends the stream's capture in the driver, and destroys the graph.
 void abort_capture(CUstream stream) noexcept;
-
-/// If the stream is part of a capture begun through cushim, has that keep the resources, and returns true.
-bool keep_for_capture(const StreamState& stream, std::span<const Hold> resources);
-
-/// Call it before queueing work that uses these resources; null ones are skipped. With no capture open it is one load.
-void note_use(const StreamState& stream, std::span<Resource* const> resources);
-inline void note_use(const StreamState& stream, std::initializer_list<Resource*> resources) {
-    note_use(stream, std::span{resources.begin(), resources.size()});
-}
 
 } // namespace cushim::detail

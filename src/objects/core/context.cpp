@@ -1,5 +1,4 @@
 #include "objects/core/callback.hpp"
-#include "objects/core/capture.hpp"
 #include "status/fault.hpp"
 #include "status/reject.hpp"
 
@@ -11,7 +10,7 @@ namespace {
 
 using detail::call;
 using detail::ContextState;
-using detail::DriverScope;
+using detail::CurrentContext;
 using detail::state_of;
 
 /// The faulted context may be gone, or someone else's, and then this refusal is all that shows the fault. Broken
@@ -26,8 +25,7 @@ void check_new_context(CUresult result, const char* function) {
 
 Context primary_context(const Device& device) {
     detail::require_available();
-    detail::RelaxedCapture relaxed;
-    relaxed.enter();
+    const CurrentContext relaxed;
     CUcontext handle = nullptr;
     check_new_context(api::cuDevicePrimaryCtxRetain(&handle, device.get()), "cuDevicePrimaryCtxRetain");
     try {
@@ -58,8 +56,7 @@ Context::Context(const Device& device) : Context{primary_context(device)} {}
 
 Context Context::create(const Device& device, unsigned flags) {
     detail::require_available();
-    detail::RelaxedCapture relaxed;
-    relaxed.enter();
+    const CurrentContext relaxed;
     CUcontext handle = nullptr;
     check_new_context(api::cuCtxCreate_v2(&handle, flags, device.get()), "cuCtxCreate_v2");
     try {
@@ -100,7 +97,7 @@ Device Context::device() const {
 }
 
 unsigned Context::flags() const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     unsigned flags = 0;
     call<&api::cuCtxGetFlags>(&flags);
     return flags;
@@ -111,14 +108,8 @@ ContextScope Context::make_current() const {
 }
 
 void Context::synchronize() const {
-    const DriverScope scope{*this};
-    if (detail::capture_open_in(*state_)) {
-        detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Context::synchronize",
-                     "a stream of this context is capturing; end the capture first, or synchronise single streams");
-    }
-    call<&api::cuCtxSynchronize>();
-    detail::run_deferred_load(*state_);
-    detail::collect(*state_, detail::Collect::retired);
+    const CurrentContext scope{*this};
+    state_->synchronize();
     detail::rethrow_from_callbacks(*state_);
 }
 
@@ -127,46 +118,46 @@ bool Context::faulted() const noexcept {
 }
 
 MemoryInfo Context::memory_info() const {
-    const DriverScope scope{*this};
-    detail::collect(*state_, detail::Collect::without_waiting);
+    const CurrentContext scope{*this};
+    state_->releases.collect_all();
     MemoryInfo info;
     call<&api::cuMemGetInfo>(&info.free, &info.total);
     return info;
 }
 
 std::size_t Context::limit(CUlimit limit) const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     std::size_t value = 0;
     call<&api::cuCtxGetLimit>(&value, limit);
     return value;
 }
 
 void Context::set_limit(CUlimit limit, std::size_t value) const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     call<&api::cuCtxSetLimit>(limit, value);
 }
 
 CUfunc_cache Context::cache_config() const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     CUfunc_cache config{};
     call<&api::cuCtxGetCacheConfig>(&config);
     return config;
 }
 
 void Context::set_cache_config(CUfunc_cache config) const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     call<&api::cuCtxSetCacheConfig>(config);
 }
 
 PriorityRange Context::stream_priority_range() const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     PriorityRange range;
     call<&api::cuCtxGetStreamPriorityRange>(&range.least, &range.greatest);
     return range;
 }
 
 void Context::enable_peer_access(const Context& peer) const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     if (!device().can_access_peer(peer.device())) {
         detail::fail(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "Context::enable_peer_access", "device ", device().ordinal(),
                      " cannot be a peer of device ", peer.device().ordinal(), "; copies between them still work");
@@ -178,7 +169,7 @@ void Context::enable_peer_access(const Context& peer) const {
 }
 
 void Context::disable_peer_access(const Context& peer) const {
-    const DriverScope scope{*this};
+    const CurrentContext scope{*this};
     if (!device().can_access_peer(peer.device())) {
         return;
     }
@@ -200,12 +191,12 @@ ContextScope::~ContextScope() {
 }
 
 ProfilerScope::ProfilerScope(Context context) : context_{std::move(context)} {
-    const DriverScope scope{context_};
+    const CurrentContext scope{context_};
     call<&api::cuProfilerStart>();
 }
 
 ProfilerScope::~ProfilerScope() {
-    if (const detail::ReleaseScope scope{*detail::Access::state(context_)}) {
+    if (const detail::CurrentContext scope{*detail::Access::state(context_), std::nothrow}) {
         api::cuProfilerStop();
     }
 }

@@ -1,13 +1,13 @@
 #include "objects/core/context_state.hpp"
 
 #include "objects/core/callback.hpp"
-#include "objects/core/capture.hpp"
-#include "objects/core/resource.hpp"
 #include "platform/process.hpp"
 #include "platform/static_mutex.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/init.hpp>
+
+#include <algorithm>
 
 namespace cushim::detail {
 namespace {
@@ -15,8 +15,6 @@ namespace {
 // An intrusive list needs no destructor, and leaves nothing behind in an unloaded plugin.
 constinit platform::StaticMutex registry_mutex;
 constinit ContextState* registry = nullptr;
-
-constinit thread_local bool running_callback = false;
 
 DeviceLimits read_limits(const Device& device) {
     const auto get = [&](CUdevice_attribute attribute) { return static_cast<unsigned>(device.attribute(attribute)); };
@@ -27,143 +25,118 @@ DeviceLimits read_limits(const Device& device) {
             .grid = {get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X), get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                      get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
             .pitch = get(CU_DEVICE_ATTRIBUTE_MAX_PITCH),
-            .launches_in_any_context = driver >= 13000};
+            .launches_in_any_context = driver >= 13000,
+            .has_pools = get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0};
 }
 
-/// What all the users of a context share.
-struct Users {
-    Users() = default;
-    Users(const Users&) = delete;
-    Users& operator=(const Users&) = delete;
-    ~Users() {
-        if (context) {
-            collect(*context, Collect::everything);
-        }
-    }
-
-    std::shared_ptr<ContextState> context;
+/// What the objects made through one borrow with a keep-alive share.
+struct Borrow final : Droppable {
+    KeepAlive keep_alive;
+    /// It goes first.
+    std::shared_ptr<ContextState> state;
 };
 
-/// After a reset the handle stays the same, but old addresses may be someone else's.
-bool still_exists(const ContextState& context) noexcept {
-    unsigned long long id = 0;
-    const CUresult result = api::cuCtxGetId(context.handle, &id);
-    if (result == CUDA_SUCCESS) {
-        return id == context.id;
+/// A queued callback or keep-alive may own its context's last objects, and then no call is left to release it.
+void collect_everywhere() {
+    if (in_callback()) {
+        return;
     }
-    return result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT &&
-           result != CUDA_ERROR_DEINITIALIZED;
-}
-
-void pop_context() noexcept {
-    CUcontext popped = nullptr;
-    api::cuCtxPopCurrent(&popped);
+    Droppable::end_left_by_callbacks();
+    for (const auto& state : ContextState::all()) {
+        state->releases.collect_all();
+    }
 }
 
 } // namespace
 
 ContextState::ContextState(CUcontext context, unsigned long long context_id, const Device& on)
     : handle{context}, id{context_id}, device{on}, limits{read_limits(on)},
-      legacy_callbacks{std::make_shared<CallbackOrder>()}, generation_{platform::fork_generation()} {
-    launches.open();
-}
-
-ContextState::~ContextState() {
-    if (forked()) {
-        return;
-    }
-    {
-        const std::scoped_lock lock{registry_mutex};
-        ContextState** link = &registry;
-        while (*link != nullptr && *link != this) {
-            link = &(*link)->next_;
-        }
-        if (*link != nullptr) {
-            *link = next_;
-        }
-    }
-    launches.close();
-    log_callback_exceptions(*this);
-    for (const SpareHandle& spare : spares) {
-        if (const ReleaseScope scope{*this}) {
-            spare.destroy(spare.handle);
-        }
-    }
-    if (staging.release != nullptr) {
-        staging.release(*this);
-    }
-    if (ownership_ == Ownership::borrowed || in_callback()) {
-        return;
-    }
-    RelaxedCapture relaxed;
-    relaxed.enter();
-    if (ownership_ == Ownership::primary) {
-        api::cuDevicePrimaryCtxRelease(device.get());
-    } else {
-        api::cuCtxDestroy(handle);
-    }
-}
-
-bool ContextState::forked() const noexcept {
-    return generation_ != platform::fork_generation();
-}
-
-std::shared_ptr<ContextState> ContextState::find(CUcontext context, unsigned long long context_id) {
-    for (ContextState* state = registry; state != nullptr; state = state->next_) {
-        if (state->handle == context && state->id == context_id && !state->keep_alive_) {
-            if (auto found = state->weak_from_this().lock()) {
-                return found;
-            }
-        }
-    }
-    return nullptr;
-}
-
-std::vector<std::weak_ptr<ContextState>> ContextState::all(const Filter& filter) {
-    std::vector<std::weak_ptr<ContextState>> states;
-    const std::scoped_lock lock{registry_mutex};
-    for (ContextState* state = registry; state != nullptr; state = state->next_) {
-        if (filter(*state)) {
-            states.push_back(state->weak_from_this());
-        }
-    }
-    return states;
-}
+      legacy_callbacks{std::make_shared<CallbackOrder>()}, generation_{platform::fork_generation()} {}
 
 Context ContextState::adopt(CUcontext context, const Device& device, Ownership ownership, KeepAlive keep_alive) {
-    // Nobody is left to end a lease whose unfinished `Launch` outlived all else, or whose callback owns the last
-    // objects.
     collect_everywhere();
     unsigned long long context_id = 0;
     call<&api::cuCtxGetId>(context, &context_id);
 
-    // Whatever may be destroyed here is declared before the lock, which its destructor takes.
-    const auto users = std::make_shared<Users>();
+    // Whatever may be dropped here is declared before the lock, which its end takes.
+    const auto borrow = keep_alive ? std::shared_ptr<Borrow>{new Borrow, drop} : nullptr;
     std::shared_ptr<ContextState> state;
     std::unique_lock lock{registry_mutex};
-    if (!keep_alive) {
-        state = find(context, context_id);
+    for (ContextState* known = registry; known != nullptr && !state; known = known->next_) {
+        if (known->handle == context && known->id == context_id) {
+            state = known->weak_from_this().lock();
+        }
     }
     if (!state) {
-        state = std::make_shared<ContextState>(context, context_id, device);
-        state->keep_alive_ = std::move(keep_alive);
+        state = {new ContextState{context, context_id, device}, drop};
+        state->launches.open();
         state->next_ = std::exchange(registry, state.get());
     }
     const bool retained_twice = ownership == Ownership::primary && state->ownership_ == Ownership::primary;
     if (ownership != Ownership::borrowed) {
         state->ownership_ = ownership;
     }
-    auto shared = state->users_.lock();
-    if (!shared) {
-        users->context = state;
-        shared = std::shared_ptr<ContextState>{users, state.get()};
-        state->users_ = shared;
-    }
     lock.unlock();
     if (retained_twice) {
         api::cuDevicePrimaryCtxRelease(device.get());
     }
-    return Access::make<Context>(std::move(shared));
+    if (borrow) {
+        borrow->keep_alive = std::move(keep_alive);
+        borrow->state = state;
+        state = {borrow, state.get()};
+    }
+    return Access::make<Context>(std::move(state));
+}
+
+void ContextState::end() noexcept {
+    if (forked()) {
+        return;
+    }
+    // First, since releasing may end another context, which cannot ask about this one's work any more.
+    for (const auto& timeline : busy_) {
+        if (Fence fence = timeline->fence(); timeline->used_by_others) {
+            static_cast<void>(Timeline::has_passed(fence, *this, Waiting::yes));
+        }
+    }
+    releases.drain();
+    launches.close();
+    log_callback_exceptions(*this);
+    if (const CurrentContext scope{*this, std::nothrow}) {
+        for (const auto& attached : attachments_) {
+            attached->free_all();
+        }
+        events->destroy_all();
+    }
+    {
+        const std::scoped_lock lock{registry_mutex};
+        ContextState** link = &registry;
+        while (*link != this) {
+            link = &(*link)->next_;
+        }
+        *link = next_;
+    }
+    if (const CurrentContext relaxed; ownership_ == Ownership::primary) {
+        api::cuDevicePrimaryCtxRelease(device.get());
+    } else if (ownership_ == Ownership::own) {
+        api::cuCtxDestroy(handle);
+    }
+    delete this;
+}
+
+bool ContextState::forked() const noexcept {
+    return generation_ != platform::fork_generation();
+}
+
+std::vector<std::shared_ptr<ContextState>> ContextState::all() {
+    // A share that is dropped under the lock could be the last.
+    std::vector<std::shared_ptr<ContextState>> states;
+    const std::scoped_lock lock{registry_mutex};
+    for (ContextState* state = registry; state != nullptr; state = state->next_) {
+        if (!state->forked() && !(states.emplace_back() = state->weak_from_this().lock())) {
+            states.pop_back();
+        }
+    }
+    return states;
 }
 
 bool ContextState::primary_in_use(const Device& device) {
@@ -181,77 +154,6 @@ bool ContextState::primary_in_use(const Device& device) {
         }
     }
     return false;
-}
-
-bool& in_callback() noexcept {
-    return running_callback;
-}
-
-void require_callable(const ContextState& context) {
-    if (context.forked()) [[unlikely]] {
-        fail(CUDA_ERROR_NOT_INITIALIZED, "cushim::Context", "this process was forked after CUDA was initialised, ",
-             "so it cannot use its parent's objects");
-    }
-    if (running_callback) [[unlikely]] {
-        fail(CUDA_ERROR_NOT_PERMITTED, "cushim::Context", "a stream callback must not call CUDA");
-    }
-}
-
-QueueScope::QueueScope(const ContextState& context) {
-    require_callable(context);
-    CUcontext current = nullptr;
-    call<&api::cuCtxGetCurrent>(&current);
-    if (current != context.handle) {
-        call<&api::cuCtxPushCurrent>(context.handle);
-        pushed_ = true;
-    }
-}
-
-QueueScope::~QueueScope() {
-    if (pushed_) {
-        pop_context();
-    }
-}
-
-void RelaxedCapture::enter() noexcept {
-    if (api::cuThreadExchangeStreamCaptureMode(&former_) != CUDA_SUCCESS) {
-        former_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-    }
-}
-
-RelaxedCapture::~RelaxedCapture() {
-    if (former_ != CU_STREAM_CAPTURE_MODE_RELAXED) {
-        api::cuThreadExchangeStreamCaptureMode(&former_);
-    }
-}
-
-ReleaseScope::ReleaseScope(const ContextState& context) noexcept
-    : usable_{!context.forked() && !running_callback && still_exists(context)} {
-    if (!usable_) {
-        return;
-    }
-    // Without its context nothing can be released, so this is worth a second try.
-    for (int tries = 0; tries < 2 && !pushed_; ++tries) {
-        pushed_ = api::cuCtxPushCurrent(context.handle) == CUDA_SUCCESS;
-    }
-    relaxed_.enter();
-}
-
-ReleaseScope::~ReleaseScope() {
-    if (pushed_) {
-        pop_context();
-    }
-}
-
-// cuCtxSynchronize invalidates every open capture of the context, in any capture mode, and another library's capture
-// cannot be detected. Freeing memory waits for the same work and leaves captures alone.
-void wait_for_work(const ContextState& context) noexcept {
-    CUdeviceptr scrap = 0;
-    if (api::cuMemAlloc(&scrap, 1) == CUDA_SUCCESS) {
-        api::cuMemFree(scrap);
-    } else if (!capture_open_in(context)) {
-        api::cuCtxSynchronize();
-    }
 }
 
 void reject_contexts(const ContextState& a, const ContextState& b, const char* call, const char* what) {

@@ -8,11 +8,9 @@
 
 namespace cushim::detail {
 
-struct EventState final : Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuEventDestroy(handle); }
+struct EventState final : HandleState<CUevent> {
+    explicit EventState(const Context& context) : HandleState{context} { cleanup.freeing = Freeing::at_drop; }
 
-    CUevent handle{};
     bool timing{true};
     std::atomic<bool> recorded{false};
     std::atomic<bool> captured{false};

@@ -54,7 +54,7 @@ void LaunchLog::ask_all() noexcept {
 }
 
 bool LaunchLog::ask() noexcept {
-    const ReleaseScope scope{context_};
+    const CurrentContext scope{context_, std::nothrow};
     const CUresult fault = scope ? fault_of_current_context() : CUDA_SUCCESS;
     if (fault == CUDA_SUCCESS) {
         return false;

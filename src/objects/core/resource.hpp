@@ -1,87 +1,114 @@
-// The lifetime of a driver resource: who keeps it alive, and how and when it is released.
+// What an object of the library is made of. Objects, views, graphs and other resources hold shares of it.
 //
-//     struct ArrayState final : Resource {
-//         using Resource::Resource;
-//         void release() noexcept override { api::cuArrayDestroy(handle); }
-//         CUarray handle{};
-//     };
-//     const AllocationScope scope{context};
-//     auto state = make_resource<ArrayState>(context);
-//     call<&api::cuArrayCreate>(&state->handle, &descriptor);
-//     state->disposal = Disposal::driver_waits;
-//     owner_ = publish(state, context);
+//     const auto state = make_resource<HandleState<CUarray>>(context);
+//     state->context().allocating([&] { call<&api::cuArrayCreate>(&state->handle, &descriptor); });
+//     state->own<&api::cuArrayDestroy>(Freeing::when_idle, bytes);
+//
+// With the last share it is deleted, and its `Cleanup` goes to the context's queue with the streams that used it.
 #pragma once
 
 #include "objects/core/context_state.hpp"
+#include "status/reject.hpp"
 
-#include <atomic>
-#include <memory>
-#include <optional>
+#include <span>
 
 namespace cushim::detail {
 
-/// A share of a resource held by another resource, a lease or a graph. Never store an `Owner` or a public object there:
-/// those count as users.
-using Hold = std::shared_ptr<Resource>;
-
-/// What the end of a resource takes.
-enum class Disposal {
-    none,         ///< nothing: it is borrowed, or was never made
-    prompt,       ///< `release`, which does not wait
-    driver_waits, ///< `release`, in which the driver waits for the context's work: memory, arrays and modules
-    wait_first,   ///< `wait_for_work`, and then `release`: texture and surface objects
-};
-
-class Resource : public std::enable_shared_from_this<Resource> {
+class Resource : public Droppable, public std::enable_shared_from_this<Resource> {
 public:
-    explicit Resource(ContextState& context) : context_{context.shared_from_this()} {}
-    Resource(const Resource&) = delete;
-    Resource& operator=(const Resource&) = delete;
-    /// Runs after `release`, also where that is skipped. It must not call the driver.
-    virtual ~Resource() = default;
+    explicit Resource(const Context& context);
 
-    [[nodiscard]] ContextState& context() const noexcept { return *context_; }
-    /// Valid only while reached through an `Owner`.
-    [[nodiscard]] const Context& user_context() const noexcept { return *user_context_; }
-    /// Whether it had users and they are gone.
-    [[nodiscard]] bool dropped() const noexcept { return dropped_.load(std::memory_order_relaxed); }
-    [[nodiscard]] Hold hold() { return shared_from_this(); }
+    [[nodiscard]] ContextState& context() const noexcept { return *state_; }
+    [[nodiscard]] const Context& public_context() const noexcept { return context_; }
+    [[nodiscard]] Owner share() { return shared_from_this(); }
 
-    Disposal disposal{Disposal::none};
-    KeepAlive keep_alive;
+    /// The driver's handle, as a number.
+    [[nodiscard]] virtual std::uint64_t raw() const noexcept { return 0; }
+    /// Its handle or address is being given out, so from now on cushim does not see every use.
+    virtual void expose() noexcept;
+    [[nodiscard]] bool is_exposed() const noexcept { return exposed_; }
+    /// What a graph holds, whose work uses this.
+    [[nodiscard]] virtual Owner share_for_graph() { return share(); }
+
+    /// For work about to be queued there.
+    void note_use(Timeline& timeline) {
+        if (!timeline.is_noted_by(id_)) [[unlikely]] {
+            add_use(timeline);
+        }
+    }
+    /// The timelines whose work may still be using it.
+    [[nodiscard]] Timelines busy_uses();
+    /// The work that has used this counts as having used those too.
+    void pass_uses_to(std::span<const Owner> others);
+
+    /// For what is borrowed, whose owner stands for about this much memory.
+    void hold(KeepAlive keep_alive, std::size_t bytes = 0);
+
+    /// Lets a graph find it by an address in this range.
+    void add_addresses(std::uint64_t address, std::size_t bytes) {
+        context().addresses.add(share(), address, bytes, places_);
+    }
+
+    Cleanup cleanup;
+    /// What its work uses too. They take over its uses when it is dropped.
+    std::vector<Owner> parts;
 
 protected:
-    /// Gives the handle back to the driver, inside a true `ReleaseScope`.
-    virtual void release() noexcept {}
-    [[nodiscard]] virtual bool release_waits() const noexcept {
-        return disposal == Disposal::driver_waits || disposal == Disposal::wait_first;
-    }
-    /// The last user is gone, though leases and other resources may remain.
-    virtual void on_dropped() noexcept {}
+    /// Runs first in its drop, with the context current unless that is gone. `busy` has the timelines that may still be
+    /// using it. It may deal with them itself, and take them out.
+    virtual void on_drop(Timelines& /*busy*/, bool /*context_exists*/) {}
 
 private:
-    friend struct Lifetime;
+    void end() noexcept final;
+    void add_use(Timeline& timeline);
 
-    std::shared_ptr<ContextState> context_;
-    std::optional<Context> user_context_;
-    std::atomic<bool> dropped_{false};
-    Resource* next_{};
+    const Context context_;
+    ContextState* const state_;
+    /// Never used again.
+    const std::uint64_t id_;
+    std::atomic<bool> exposed_{false};
+    std::vector<AddressMap::Place> places_;
+    /// Guards the two below.
+    std::mutex uses_mutex_;
+    Timelines uses_;
+    std::size_t prune_uses_at_{16};
 };
 
-/// Releases and deletes a resource, now or, where waiting is not allowed, later.
-void dispose(Resource* resource) noexcept;
+/// A resource that is one handle of the driver's or a library's.
+template <class Raw>
+struct HandleState : Resource {
+    using Resource::Resource;
 
-template <class T>
-[[nodiscard]] std::shared_ptr<T> make_resource(ContextState& context) {
-    return std::shared_ptr<T>{new T{context}, [](T* resource) { dispose(resource); }};
-}
-template <class T>
+    [[nodiscard]] std::uint64_t raw() const noexcept override { return (std::uint64_t)handle; } // NOLINT(*-casting)
+
+    /// From now on `Destroy(handle)` ends it.
+    template <auto Destroy>
+    void own(Freeing freeing, std::size_t bytes = 0) noexcept {
+        cleanup.freeing = freeing;
+        cleanup.bytes = bytes;
+        cleanup.free = [raw = handle] { Destroy(raw); };
+    }
+
+    Raw handle{};
+};
+
+template <class T = Resource>
 [[nodiscard]] std::shared_ptr<T> make_resource(const Context& context) {
-    return make_resource<T>(state_of(context));
+    return std::shared_ptr<T>{new T{context}, Droppable::drop};
 }
 
-/// Hands a resource to its first user. Call it once for each resource.
-[[nodiscard]] Owner publish(Hold resource, const Context& context);
+/// The state for someone else's handle. Throws `Error` in the name of `call` for a null one.
+template <class State, class Raw>
+[[nodiscard]] std::shared_ptr<State> borrow_resource(const Context& context, Raw handle, KeepAlive keep_alive,
+                                                     const char* call) {
+    if (handle == Raw{}) {
+        reject(call, "the handle is null");
+    }
+    auto state = make_resource<State>(context);
+    state->handle = handle;
+    state->hold(std::move(keep_alive));
+    return state;
+}
 
 /// The state behind an object of class `type`. Throws `Error` if that is empty or was moved from.
 template <class T = Resource>
@@ -91,44 +118,5 @@ template <class T = Resource>
     }
     return static_cast<T&>(*owner);
 }
-
-/// While one exists, this thread's releases that would wait for the GPU are put off. At its end, those of idle contexts
-/// are done and the others are retired.
-class NoWaiting {
-public:
-    NoWaiting() noexcept;
-    NoWaiting(const NoWaiting&) = delete;
-    NoWaiting& operator=(const NoWaiting&) = delete;
-    ~NoWaiting();
-
-private:
-    bool outermost_;
-};
-
-enum class Collect {
-    without_waiting, ///< end finished leases, and release retired resources if the context is idle
-    retired,         ///< the same, idle or not
-    everything,      ///< wait for the leases whose `Launch` is gone, too
-};
-
-/// Hold no lock around it: it runs users' destructors.
-void collect(ContextState& context, Collect what) noexcept;
-
-/// Waits for the leases that may hold the context's memory, other contexts' too. False if there was nothing to collect.
-bool reclaim_memory(const ContextState& context);
-
-/// Whether no stream that cushim knows in the context has unfinished work or an open capture.
-[[nodiscard]] bool is_idle(const ContextState& context) noexcept;
-
-/// Collects in every context, without waiting.
-void collect_everywhere();
-
-/// The scope for making a resource that takes memory. Retired ones are released first, which bounds their number.
-class AllocationScope : public DriverScope {
-public:
-    explicit AllocationScope(const Context& context) : DriverScope{context} {
-        collect(state_of(context), Collect::retired);
-    }
-};
 
 } // namespace cushim::detail

@@ -1,5 +1,5 @@
-// Building a graph: node by node, or by capturing a stream.
-#include "objects/core/borrow.hpp"
+// Building a graph node by node.
+#include "loader/log.hpp"
 #include "objects/core/stream_state.hpp"
 #include "objects/graph/graph_state.hpp"
 #include "objects/launch/launch.hpp"
@@ -25,7 +25,7 @@ CUgraphNode handle_in(const GraphState& graph, const GraphNode& node, const char
 /// Adds a chain of nodes that stands for one operation: all of them, or on an exception none.
 class Addition {
 public:
-    Addition(GraphState& graph, const Graph::Nodes& after, std::vector<Hold> held, const char* call)
+    Addition(GraphState& graph, const Graph::Nodes& after, std::vector<Owner> held, const char* call)
         : graph_{graph}, scope_{graph.context()}, held_{std::move(held)}, lock_{graph.mutex} {
         std::unordered_set<CUgraphNode> seen;
         for (const GraphNode& node : after) {
@@ -64,15 +64,15 @@ public:
             add<&api::cuGraphAddEmptyNode>();
         }
         CUgraphNode last = added_.back();
-        graph_.uses[last].swap(held_);
+        graph_.set_uses(last, held_);
         added_.clear();
         return Access::make<GraphNode>(last, graph_.id);
     }
 
 private:
     GraphState& graph_;
-    DriverScope scope_;
-    std::vector<Hold> held_;
+    CurrentContext scope_;
+    std::vector<Owner> held_;
     std::scoped_lock<std::mutex> lock_;
     std::vector<CUgraphNode> after_;
     std::vector<CUgraphNode> added_;
@@ -125,7 +125,7 @@ void try_kernel_node(const CUDA_KERNEL_NODE_PARAMS& parameters, const LaunchConf
 
 /// The driver keeps a node's attributes, and checks new parameters against them. So the old ones are cleared first.
 void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& parameters,
-                    const LaunchConfig& config, std::vector<Hold> held) {
+                    const LaunchConfig& config, std::vector<Owner>&& held) {
     // The old parameters cannot be put back, so nothing may be refused after the new ones are set.
     if (has_cluster(config) || config.cooperative) {
         try_kernel_node(parameters, config);
@@ -136,7 +136,6 @@ void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_
     if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
         reject("Graph::set_kernel", "the node is not a kernel node");
     }
-    std::vector<Hold>& uses = graph.uses[node];
     const auto former = launch_attributes_of(node, graph.context().device);
     try {
         for (const CUlaunchAttribute& attribute : former) {
@@ -151,7 +150,7 @@ void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_
         }
         throw;
     }
-    uses.swap(held);
+    graph.set_uses(node, held);
     set_launch_attributes(node, config);
 }
 
@@ -165,7 +164,33 @@ void match_shape(Block& row, const Block& other) {
 
 } // namespace
 
-GraphState::GraphState(ContextState& context) : Resource{context}, id{++graphs_made} {}
+GraphState::GraphState(const Context& context) : HandleState{context}, id{++graphs_made} {
+    cleanup.freeing = Freeing::at_drop;
+}
+
+void GraphState::expose() noexcept try {
+    const CurrentContext scope{context()};
+    const std::scoped_lock lock{mutex};
+    if (is_exposed()) {
+        return;
+    }
+    for (const auto& [node, resources] : uses) {
+        given_[node] = give_to_graph(handle, resources);
+    }
+    Resource::expose();
+} catch (const std::exception& error) {
+    log(LogLevel::warn, "raw clones and instances of a graph will not keep what it uses: ", error.what());
+}
+
+void GraphState::set_uses(CUgraphNode node, std::vector<Owner>& resources) {
+    uses[node].swap(resources);
+    if (is_exposed()) {
+        // Clones and instances have references of their own to what the node used before.
+        if (CUuserObject former = std::exchange(given_[node], give_to_graph(handle, uses[node]))) {
+            api::cuGraphReleaseUserObject(handle, former, 1);
+        }
+    }
+}
 
 std::vector<CUgraphNode> nodes_of(CUgraph graph) {
     std::size_t count = 0;
@@ -185,29 +210,26 @@ using detail::GraphState;
 using detail::state_of;
 
 Graph::Graph(const Context& context) {
-    const detail::DriverScope scope{context};
+    const detail::CurrentContext scope{context};
     const auto state = detail::make_resource<GraphState>(context);
     call<&api::cuGraphCreate>(&state->handle, 0);
-    state->disposal = detail::Disposal::prompt;
-    owner_ = detail::publish(state, context);
+    state->own<&api::cuGraphDestroy>(detail::Freeing::at_drop);
+    owner_ = state;
 }
 
 Graph Graph::borrow(const Context& context, CUgraph handle, KeepAlive keep_alive) {
-    const auto state = detail::borrow_resource<GraphState>(context, handle, std::move(keep_alive), "Graph::borrow");
-    return Graph{detail::publish(state, context)};
-}
-
-CUgraph Graph::get() const noexcept {
-    return owner_ ? static_cast<const GraphState&>(*owner_).handle : nullptr;
-}
-
-const Context& Graph::context() const {
-    return state_of(*this).user_context();
+    const auto state = detail::borrow_resource<GraphState>(context, handle, nullptr, "Graph::borrow");
+    state->expose();
+    // Its instances need it too.
+    const auto theirs = detail::make_resource(context);
+    theirs->cleanup.keep_alive = std::move(keep_alive);
+    state->uses[nullptr] = {theirs};
+    return Graph{state};
 }
 
 Graph::Nodes Graph::nodes() const {
     GraphState& state = state_of(*this);
-    const detail::DriverScope scope{state.context()};
+    const detail::CurrentContext scope{state.context()};
     const std::scoped_lock lock{state.mutex};
     Nodes all;
     for (CUgraphNode handle : detail::nodes_of(state.handle)) {
@@ -231,7 +253,7 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
     GraphState& state = state_of(*this);
     detail::FunctionState& kernel = state_of(function);
     detail::CheckedArguments checked{kernel, arguments};
-    const detail::DriverScope scope{kernel.module->context()};
+    const detail::CurrentContext scope{kernel.module->context()};
     detail::prepare_launch(kernel, config);
 
     CUDA_KERNEL_NODE_PARAMS parameters{};
@@ -247,10 +269,10 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
 
     if (existing != nullptr) {
         detail::replace_kernel(state, detail::handle_in(state, *existing, "Graph::set_kernel"), parameters, config,
-                               detail::holds_for(kernel, arguments));
+                               detail::named_by(kernel, arguments));
         return *existing;
     }
-    Addition addition{state, after, detail::holds_for(kernel, arguments), "Graph::add_kernel"};
+    Addition addition{state, after, detail::named_by(kernel, arguments), "Graph::add_kernel"};
     detail::set_launch_attributes(addition.add<&api::cuGraphAddKernelNode>(&parameters), config);
     return addition.commit();
 }
@@ -259,7 +281,10 @@ GraphNode Graph::copy_node(const Nodes& after, detail::Block to, detail::Block f
     detail::match_shape(to, from);
     detail::match_shape(from, to);
     detail::check_copy(to, from, "Graph::add_copy");
-    Addition addition{state_of(*this), after, {to.span.owner->hold(), from.span.owner->hold()}, "Graph::add_copy"};
+    Addition addition{state_of(*this),
+                      after,
+                      {to.span.owner->share_for_graph(), from.span.owner->share_for_graph()},
+                      "Graph::add_copy"};
     if (!detail::is_empty(to.extent)) {
         addition.add_copy(to, from);
     }
@@ -268,12 +293,12 @@ GraphNode Graph::copy_node(const Nodes& after, detail::Block to, detail::Block f
 
 GraphNode Graph::fill_node(const Nodes& after, const detail::Block& to, const void* value) {
     GraphState& state = state_of(*this);
-    Addition addition{state, after, {to.span.owner->hold()}, "Graph::add_fill"};
+    Addition addition{state, after, {to.span.owner->share_for_graph()}, "Graph::add_fill"};
     const auto add_set = [&](const CUDA_MEMSET_NODE_PARAMS& set) {
         addition.add<&api::cuGraphAddMemsetNode>(&set, state.context().handle);
     };
     detail::plan_fill(
-        to, value, state.context(), true,
+        to, value, state.context(), nullptr,
         {.set = add_set,
          .copy = [&](const detail::Block& target, const detail::Block& source) { addition.add_copy(target, source); },
          .launch = [&](const CUDA_KERNEL_NODE_PARAMS& launch) { addition.add<&api::cuGraphAddKernelNode>(&launch); }});
@@ -282,75 +307,6 @@ GraphNode Graph::fill_node(const Nodes& after, const detail::Block& to, const vo
 
 GraphNode Graph::add_empty(const Nodes& after) {
     return Addition{state_of(*this), after, {}, "Graph::add_empty"}.commit();
-}
-
-Graph Graph::capture(const Stream& stream, const std::function<void()>& work, CUstreamCaptureMode mode) {
-    const Stream kept = stream; // NOLINT(performance-unnecessary-copy-initialization): `work` may drop the original
-    kept.begin_capture(mode);
-    try {
-        work();
-        return kept.end_capture();
-    } catch (...) {
-        state_of(kept).discard_capture();
-        throw;
-    }
-}
-
-void Stream::begin_capture(CUstreamCaptureMode mode) const {
-    detail::StreamState& state = state_of(*this);
-    const detail::QueueScope scope{state.context()};
-    if (state.handle == CU_STREAM_LEGACY) {
-        detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Stream::begin_capture",
-                     "the legacy stream cannot be captured; make a Stream");
-    }
-    // Finished launches may still hold the math workspaces of earlier graphs, which this one can reuse.
-    detail::collect(state.context(), detail::Collect::without_waiting);
-    std::unique_ptr<detail::Capture> capture; // outlives the lock, in case it ends up with a stale one
-    const std::scoped_lock lock{state.context().mutex, state.mutex};
-    if (state.capturing()) {
-        detail::fail(CUDA_ERROR_ILLEGAL_STATE, "Stream::begin_capture", "the stream is already capturing");
-    }
-    state.may_capture = true;
-    call<&api::cuStreamBeginCapture>(state.handle, mode);
-    try {
-        capture = std::make_unique<detail::Capture>(state.context(), detail::capture_id(state).value_or(0));
-    } catch (...) {
-        detail::abort_capture(state.handle);
-        throw;
-    }
-    state.capture.swap(capture);
-}
-
-Graph Stream::end_capture() const {
-    detail::StreamState& state = state_of(*this);
-    const detail::QueueScope scope{state.context()};
-    const auto graph = detail::make_resource<GraphState>(state.context());
-    std::unique_ptr<detail::Capture> capture;
-    std::unique_lock lock{state.mutex};
-    if (!state.capture) {
-        detail::fail(CUDA_ERROR_ILLEGAL_STATE, "Stream::end_capture", "no capture was begun on this Stream");
-    }
-    graph->uses[nullptr] = state.capture->held();
-
-    const CUresult result = api::cuStreamEndCapture(state.handle, &graph->handle);
-    if (result == CUDA_SUCCESS) {
-        graph->disposal = detail::Disposal::prompt;
-    }
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (result != CUDA_SUCCESS) {
-        api::cuStreamIsCapturing(state.handle, &status);
-    }
-    if (status == CU_STREAM_CAPTURE_STATUS_NONE) {
-        capture = std::move(state.capture);
-    }
-    lock.unlock();
-
-    if (result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
-        detail::fail(result, "cuStreamEndCapture", "another stream joined the capture, and this one must wait for it ",
-                     "before the capture ends");
-    }
-    check(result, "cuStreamEndCapture");
-    return detail::Access::make<Graph>(detail::publish(graph, context()));
 }
 
 } // namespace cushim

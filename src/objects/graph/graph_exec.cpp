@@ -1,5 +1,4 @@
-#include "objects/core/borrow.hpp"
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/graph/graph_notes.hpp"
 #include "objects/graph/graph_state.hpp"
 #include "objects/launch/module_state.hpp"
@@ -13,24 +12,16 @@ namespace {
 using detail::call;
 using detail::GraphState;
 
-/// All that one version of an executable graph uses, so that a launch leases it in one step.
-struct Used final : detail::Resource {
-    using Resource::Resource;
-    std::vector<detail::Hold> held;
-    detail::GraphNotes notes;
-};
-
 /// The size of each kernel node's cluster, under the node's place in its graph. Nodes without one are left out.
 using Clusters = std::map<std::size_t, Dim3>;
 
-struct ExecState final : detail::Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuGraphExecDestroy(handle); }
+/// Its parts are what its nodes use.
+struct ExecState final : detail::HandleState<CUgraphExec> {
+    explicit ExecState(const Context& context) : HandleState{context} { cleanup.freeing = detail::Freeing::at_drop; }
 
-    CUgraphExec handle{};
-    /// Guards the handle's use and `used`.
+    /// Guards the handle's use, the parts and the notes.
     std::mutex mutex;
-    detail::Hold used;
+    std::unique_ptr<detail::GraphNotes> notes{std::make_unique<detail::GraphNotes>()};
     /// As instantiated. Not known for a borrowed one.
     std::optional<Clusters> clusters;
 };
@@ -40,13 +31,12 @@ ExecState& state_of(const GraphExec& exec) {
 }
 
 /// The caller holds the graph's lock.
-detail::Hold used_by(const GraphState& graph) {
-    auto used = detail::make_resource<Used>(graph.context());
+std::vector<detail::Owner> used_by(const GraphState& graph, detail::GraphNotes& notes) {
+    std::vector<detail::Owner> used;
     for (const auto& [node, held] : graph.uses) {
-        used->held.insert(used->held.end(), held.begin(), held.end());
+        used.insert(used.end(), held.begin(), held.end());
     }
-    used->keep_alive = graph.keep_alive;
-    used->notes.read(graph.context(), graph.handle, used->held);
+    notes.read(graph.context(), graph.handle, used);
     return used;
 }
 
@@ -116,69 +106,63 @@ const char* difference(CUgraphExecUpdateResult result) noexcept {
 
 GraphExec Graph::instantiate() const {
     GraphState& graph = detail::state_of(*this);
-    const detail::DriverScope scope{graph.context()};
-    const auto exec = detail::make_resource<ExecState>(graph.context());
-    {
+    const detail::CurrentContext scope{graph.context()};
+    const auto exec = detail::make_resource<ExecState>(context());
+    graph.context().allocating([&] {
         const std::scoped_lock lock{graph.mutex};
-        exec->used = used_by(graph);
+        exec->notes = std::make_unique<detail::GraphNotes>();
+        exec->parts = used_by(graph, *exec->notes);
         exec->clusters = clusters_of(graph);
         call<&api::cuGraphInstantiateWithFlags>(&exec->handle, graph.handle, 0);
-    }
-    exec->disposal = detail::Disposal::prompt;
-    return detail::Access::make<GraphExec>(detail::publish(exec, context()));
+    });
+    exec->own<&api::cuGraphExecDestroy>(detail::Freeing::at_drop);
+    return detail::Access::make<GraphExec>(exec);
 }
 
 GraphExec GraphExec::borrow(const Context& context, CUgraphExec handle, KeepAlive keep_alive) {
     const auto exec = detail::borrow_resource<ExecState>(context, handle, std::move(keep_alive), "GraphExec::borrow");
-    const auto used = detail::make_resource<Used>(context);
-    used->notes.read(used->context(), nullptr, {});
-    exec->used = used;
-    return GraphExec{detail::publish(exec, context)};
-}
-
-CUgraphExec GraphExec::get() const noexcept {
-    return owner_ ? static_cast<const ExecState&>(*owner_).handle : nullptr;
-}
-
-const Context& GraphExec::context() const {
-    return state_of(*this).user_context();
+    exec->notes->read(exec->context(), nullptr, {});
+    return GraphExec{exec};
 }
 
 Launch GraphExec::launch(const Stream& stream) const {
     ExecState& exec = state_of(*this);
     detail::StreamState& on = detail::state_of(stream);
-    const detail::QueueScope scope{on.context()};
-    if (on.capturing()) {
+    detail::Submission submission{on, detail::Until::queued, "GraphExec::launch"};
+    if (submission.capture()) {
         detail::fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "GraphExec::launch",
                      "a graph cannot be launched on a capturing stream");
     }
-    std::unique_lock lock{exec.mutex};
-    detail::NewLease lease{on, std::array<detail::Resource*, 2>{&exec, exec.used.get()}};
-    const CUresult result = static_cast<Used&>(*exec.used).notes.launch(exec.handle, on);
-    lock.unlock(); // before the lease can end, which may run users' destructors
-    check(result, "cuGraphLaunch");
-    return lease.commit();
+    // The work is counted under the lock, so an update cannot drop what it uses before that.
+    const std::scoped_lock lock{exec.mutex};
+    submission.use(exec);
+    check(exec.notes->launch(exec.handle, on), "cuGraphLaunch");
+    return submission.launch();
 }
 
 void GraphExec::update(const Graph& graph) {
     ExecState& exec = state_of(*this);
     GraphState& source = detail::state_of(graph);
-    const detail::DriverScope scope{exec.context()};
-    detail::Hold used; // outlives the lock: in the end it holds what the graph used before
+    const detail::CurrentContext scope{exec.context()};
+    // These outlive the lock: in the end they have what the graph used before.
+    std::vector<detail::Owner> used;
+    auto notes = std::make_unique<detail::GraphNotes>();
     const std::scoped_lock lock{exec.mutex, source.mutex};
     // The driver accepts another cluster size, and then mostly runs with the old one.
     if (clusters_of(source) != exec.clusters.value_or(Clusters{})) {
         reject_update(exec.clusters ? "its kernels' cluster sizes differ"
                                     : "it has clusters, and the cluster sizes of a borrowed GraphExec are not known");
     }
-    used = used_by(source);
+    used = used_by(source, *notes);
+    exec.pass_uses_to(exec.parts);
     CUgraphExecUpdateResultInfo info{};
     const CUresult result = api::cuGraphExecUpdate(exec.handle, source.handle, &info);
     if (result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) {
         reject_update(difference(info.result));
     }
     check(result, "cuGraphExecUpdate_v2");
-    exec.used.swap(used);
+    exec.parts.swap(used);
+    exec.notes.swap(notes);
 }
 
 } // namespace cushim

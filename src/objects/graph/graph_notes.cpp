@@ -52,7 +52,7 @@ std::string graph_name(CUgraph graph) {
 
 } // namespace
 
-void GraphNotes::read(ContextState& context, CUgraph graph, std::span<const Hold> held) {
+void GraphNotes::read(ContextState& context, CUgraph graph, std::span<const Owner> held) {
     name_.set(context, graph_name(graph));
     callbacks_ = callbacks_among(held);
 }

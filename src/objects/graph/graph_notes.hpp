@@ -9,9 +9,9 @@ namespace cushim::detail {
 class GraphNotes {
 public:
     /// `graph` is null for a borrowed executable graph. The caller holds the graph's lock.
-    void read(ContextState& context, CUgraph graph, std::span<const Hold> held);
+    void read(ContextState& context, CUgraph graph, std::span<const Owner> held);
 
-    /// The caller holds the executable graph's lock, and commits the launch's lease afterwards.
+    /// The caller holds the executable graph's lock.
     [[nodiscard]] CUresult launch(CUgraphExec graph, StreamState& stream) const;
 
 private:

@@ -10,20 +10,25 @@
 
 namespace cushim::detail {
 
-class GraphState final : public Resource {
+class GraphState final : public HandleState<CUgraph> {
 public:
-    explicit GraphState(ContextState& context);
+    explicit GraphState(const Context& context);
 
-    CUgraph handle{};
+    /// Someone may clone or instantiate it, so from now on the driver's graph holds what the nodes use, too.
+    void expose() noexcept override;
+    /// Swaps what the node uses. The caller holds the lock.
+    void set_uses(CUgraphNode node, std::vector<Owner>& resources);
+
     /// Tells its nodes from those of other graphs, also of destroyed ones.
     const std::uint64_t id;
     /// The driver's graphs are not thread-safe. This guards the handle's use and `uses`.
     std::mutex mutex;
     /// What each node uses. Under the null node, what a capture used.
-    std::unordered_map<CUgraphNode, std::vector<Hold>> uses;
+    std::unordered_map<CUgraphNode, std::vector<Owner>> uses;
 
 private:
-    void release() noexcept override { api::cuGraphDestroy(handle); }
+    /// What the driver's graph holds for each node.
+    std::unordered_map<CUgraphNode, CUuserObject> given_;
 };
 
 /// The graph's nodes, in the order in which they were added.

@@ -1,1 +1,2 @@
-objects_graph_dep = declare_dependency(sources: files('graph.cpp', 'graph_exec.cpp', 'graph_notes.cpp'))
+objects_graph_dep = declare_dependency(sources: files('graph.cpp', 'graph_exec.cpp', 'graph_notes.cpp',
+                                                 'stream_capture.cpp'))

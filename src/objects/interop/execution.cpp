@@ -109,7 +109,7 @@ struct Execution::State {
         return list.empty() ? "none" : list;
     }
 
-    /// As a leased launch does, but before the last results are zeroed, and with the parameters' names.
+    /// As an untyped launch does, but before the last results are zeroed, and with the parameters' names.
     void check(const LaunchConfig& config, detail::Arguments arguments) const {
         detail::FunctionState& kernel = detail::state_of(function);
         try {
@@ -120,7 +120,7 @@ struct Execution::State {
             }
             reject("Execution::launch", error.reason(), " (the parameters are ", names(), ")");
         }
-        const detail::DriverScope scope{function.context()};
+        const detail::CurrentContext scope{function.context()};
         detail::prepare_launch(kernel, config);
     }
 
@@ -270,7 +270,7 @@ float Execution::launch(const LaunchConfig& config) {
         }
     }
     run.start.record(run.stream);
-    detail::launch_plain(detail::state_of(run.function), config, run.stream, arguments);
+    detail::launch_typed(detail::state_of(run.function), config, run.stream, arguments);
     run.stop.record(run.stream);
     const float milliseconds = Event::elapsed_ms(run.start, run.stop);
     for (Parameter& parameter : run.parameters) {

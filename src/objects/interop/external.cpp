@@ -1,5 +1,4 @@
-#include "objects/core/borrow.hpp"
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/texture/array_shape.hpp"
 #include "platform/descriptors.hpp"
 #include "status/reject.hpp"
@@ -15,43 +14,37 @@ namespace {
 using detail::call;
 using detail::reject;
 
-struct MemoryState final : detail::Resource {
-    using Resource::Resource;
-
-    void release() noexcept override {
-        if (address != 0) {
-            api::cuMemFree(address);
-        }
-        if (owned) {
-            api::cuDestroyExternalMemory(handle);
-        }
-    }
+struct MemoryState final : detail::HandleState<CUexternalMemory> {
+    using HandleState::HandleState;
 
     /// All buffers are parts of one mapping: the driver maps only some ranges, and overlapping ones are not coherent.
     [[nodiscard]] CUdeviceptr map_once() {
-        const detail::DriverScope scope{context()};
+        const detail::CurrentContext scope{context()};
         const std::scoped_lock lock{mutex};
         if (address == 0) {
             CUDA_EXTERNAL_MEMORY_BUFFER_DESC all{};
             all.size = bytes;
             call<&api::cuExternalMemoryGetMappedBuffer>(&address, handle, &all);
-            disposal = detail::Disposal::wait_first;
+            cleanup.freeing = detail::Freeing::when_idle;
+            cleanup.free = [mapped = address, imported = cleanup.free ? handle : nullptr] {
+                api::cuMemFree(mapped);
+                if (imported != nullptr) {
+                    api::cuDestroyExternalMemory(imported);
+                }
+            };
+            add_addresses(address, bytes);
         }
         return address;
     }
 
-    CUexternalMemory handle{};
     std::size_t bytes{};
-    bool owned{false};
     std::mutex mutex;
     CUdeviceptr address{};
 };
 
-struct SemaphoreState final : detail::Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuDestroyExternalSemaphore(handle); }
+struct SemaphoreState final : detail::HandleState<CUexternalSemaphore> {
+    using HandleState::HandleState;
 
-    CUexternalSemaphore handle{};
     CUexternalSemaphoreHandleType type{};
 };
 
@@ -162,10 +155,10 @@ Parameters value_descriptor(CUexternalSemaphoreHandleType type, std::optional<st
 
 template <auto Queue, class Parameters>
 void queue_operation(SemaphoreState& state, const Parameters& parameters, const Stream& stream, const char* caller) {
-    const detail::StreamState& on = detail::state_of(stream);
+    detail::StreamState& on = detail::state_of(stream);
     detail::require_same_context(state.context(), on.context(), caller, "the semaphore and the stream");
-    const detail::QueueScope scope{on.context()};
-    detail::note_use(on, {&state});
+    detail::Submission submission{on, detail::Until::queued, caller};
+    submission.use(state);
     call<Queue>(&state.handle, &parameters, 1, on.handle);
 }
 
@@ -176,14 +169,14 @@ ExternalMemory::ExternalMemory(const Context& context, const CUDA_EXTERNAL_MEMOR
     if (descriptor.size == 0) {
         reject("cushim::ExternalMemory", "the size is 0");
     }
-    const detail::AllocationScope scope{context};
+    const detail::CurrentContext scope{context};
     const auto state = detail::make_resource<MemoryState>(context);
-    // Published first, since nothing may throw once the driver has taken a file descriptor.
-    owner_ = detail::publish(state, context);
+    state->context().releases.make_room();
+    // Nothing may throw once the driver has taken a file descriptor.
+    owner_ = state;
     import_handle<&api::cuImportExternalMemory>(state->handle, descriptor, "memory of that size");
-    state->disposal = detail::Disposal::driver_waits;
+    state->own<&api::cuDestroyExternalMemory>(detail::Freeing::when_idle, descriptor.size);
     state->bytes = descriptor.size;
-    state->owned = true;
 }
 
 ExternalMemory ExternalMemory::from_fd(const Context& context, int fd, std::size_t bytes,
@@ -210,19 +203,11 @@ ExternalMemory ExternalMemory::borrow(const Context& context, CUexternalMemory h
     const auto state =
         detail::borrow_resource<MemoryState>(context, handle, std::move(keep_alive), "ExternalMemory::borrow");
     state->bytes = bytes;
-    return ExternalMemory{detail::publish(state, context)};
-}
-
-CUexternalMemory ExternalMemory::get() const noexcept {
-    return owner_ ? static_cast<const MemoryState&>(*owner_).handle : nullptr;
+    return ExternalMemory{state};
 }
 
 std::size_t ExternalMemory::size_bytes() const noexcept {
     return owner_ ? static_cast<const MemoryState&>(*owner_).bytes : 0;
-}
-
-const Context& ExternalMemory::context() const {
-    return state_of(*this).user_context();
 }
 
 detail::Span ExternalMemory::map_buffer(std::size_t offset, std::optional<std::size_t> count, std::size_t element_size,
@@ -247,7 +232,8 @@ detail::Mipmap ExternalMemory::map_mipmap(std::size_t offset, detail::Element el
                                           unsigned levels, const ArrayOptions& options) const {
     constexpr const char* caller = "ExternalMemory::mipmapped_array";
     MemoryState& memory = state_of(*this);
-    const detail::AllocationScope scope{context()};
+    const detail::CurrentContext scope{context()};
+    memory.context().releases.make_room();
     CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC image{};
     image.offset = offset;
     image.arrayDesc = detail::make_shape(memory.context().device, element, extent, options, 0, caller);
@@ -258,25 +244,26 @@ detail::Mipmap ExternalMemory::map_mipmap(std::size_t offset, detail::Element el
                offset, " go past the end of ", memory.bytes);
     }
 
-    const auto state = detail::make_resource<detail::MipmapState>(memory.context());
-    state->source = memory.hold();
+    const auto state = detail::make_resource<detail::MipmapState>(context());
+    state->parts = {owner_};
     const CUresult result = api::cuExternalMemoryGetMappedMipmappedArray(&state->handle, memory.handle, &image);
     if (result == CUDA_ERROR_INVALID_VALUE) {
         reject("cuExternalMemoryGetMappedMipmappedArray", detail::to_text(image.arrayDesc), " at offset ", offset,
                " is not the image that this memory holds");
     }
     check(result, "cuExternalMemoryGetMappedMipmappedArray");
-    state->disposal = detail::Disposal::wait_first;
-    return {detail::publish(state, context()), state->handle, image.arrayDesc, element.size, image.numLevels};
+    state->own<&api::cuMipmappedArrayDestroy>(detail::Freeing::when_idle);
+    return {state, state->handle, image.arrayDesc, element.size, image.numLevels};
 }
 
 ExternalSemaphore::ExternalSemaphore(const Context& context, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC& descriptor) {
     check_handle(descriptor, "cushim::ExternalSemaphore");
-    const detail::DriverScope scope{context};
+    const detail::CurrentContext scope{context};
     const auto state = detail::make_resource<SemaphoreState>(context);
-    owner_ = detail::publish(state, context);
+    state->context().releases.make_room();
+    owner_ = state;
     import_handle<&api::cuImportExternalSemaphore>(state->handle, descriptor, "a semaphore of that kind");
-    state->disposal = detail::Disposal::wait_first;
+    state->own<&api::cuDestroyExternalSemaphore>(detail::Freeing::when_idle);
     state->type = descriptor.type;
 }
 
@@ -302,15 +289,7 @@ ExternalSemaphore ExternalSemaphore::borrow(const Context& context, CUexternalSe
     const auto state =
         detail::borrow_resource<SemaphoreState>(context, handle, std::move(keep_alive), "ExternalSemaphore::borrow");
     state->type = type;
-    return ExternalSemaphore{detail::publish(state, context)};
-}
-
-CUexternalSemaphore ExternalSemaphore::get() const noexcept {
-    return owner_ ? static_cast<const SemaphoreState&>(*owner_).handle : nullptr;
-}
-
-const Context& ExternalSemaphore::context() const {
-    return state_of(*this).user_context();
+    return ExternalSemaphore{state};
 }
 
 CUexternalSemaphoreHandleType ExternalSemaphore::type() const {

@@ -1,8 +1,8 @@
-#include "objects/core/borrow.hpp"
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/texture/array_shape.hpp"
 #include "status/reject.hpp"
 
+#include <cushim/attempt.hpp>
 #include <cushim/graphics.hpp>
 
 namespace cushim {
@@ -14,64 +14,66 @@ using detail::reject;
 constexpr const char* needs_graphics_context =
     "this thread needs a current OpenGL context on the same GPU, the one that the object belongs to";
 
-struct Registration final : detail::Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuGraphicsUnregisterResource(handle); }
+struct Registration final : detail::HandleState<CUgraphicsResource> {
+    using HandleState::HandleState;
 
-    CUgraphicsResource handle{};
     bool surface{false};
     std::atomic<bool> mapped{false};
 };
 
-/// It ends with its last user and not its last lease: unmapping is ordered on the stream, the graphics API needs it
-/// done by a known point, and only the user's thread is sure to have the OpenGL context.
+/// It is unmapped in its drop, in stream order: the graphics API needs that done by a known point, and only the user's
+/// thread is sure to have the OpenGL context.
 struct Mapping final : detail::Resource {
-    using Resource::Resource;
+    explicit Mapping(const Context& context) : Resource{context} { cleanup.freeing = detail::Freeing::at_drop; }
 
-    void on_dropped() noexcept override {
-        if (const detail::ReleaseScope scope{context()}) {
-            release();
+    /// A graph does not keep it mapped.
+    detail::Owner share_for_graph() override { return registration; }
+
+    void on_drop(detail::Timelines& busy, bool context_exists) override {
+        if (registration && context_exists) {
+            unmap(busy);
         }
     }
 
-    void release() noexcept override {
-        if (!registration) {
-            return;
+    /// On its own stream, or else on a new one, after all the work that uses it.
+    CUresult unmap(const detail::Timelines& busy) {
+        std::vector<detail::Fence> fences;
+        for (const auto& timeline : busy) {
+            detail::Fence fence = timeline->fence();
+            if (!detail::Timeline::has_passed(fence, context(), detail::Waiting::no) &&
+                (fence.event || !detail::Timeline::has_passed(fence, context(), detail::Waiting::yes))) {
+                fences.push_back(std::move(fence));
+            }
         }
-        CUstreamCaptureStatus status{};
-        const CUresult asked = api::cuStreamIsCapturing(stream->handle, &status);
-        if (asked == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE) {
-            unmap(stream->handle);
-        } else {
-            unmap_beside_capture();
+        CUresult result = CUDA_SUCCESS;
+        const auto unmap_on = [&](detail::Timeline& timeline) {
+            registration->note_use(timeline);
+            return timeline.queue_unasked([&] {
+                for (const detail::Fence& fence : fences) {
+                    api::cuStreamWaitEvent(timeline.handle, fence.event.get(), CU_EVENT_WAIT_DEFAULT);
+                }
+                result = api::cuGraphicsUnmapResources(1, &registration->handle, timeline.handle);
+            });
+        };
+        if (!unmap_on(*home)) {
+            if (is_exposed()) {
+                detail::wait_as_plain_free(); // for raw work on its own stream
+            }
+            const auto other = attempt([&] { return Stream{public_context()}; });
+            if (!other || !unmap_on(detail::state_of(*other).timeline())) {
+                detail::wait_as_plain_free();
+                result = api::cuGraphicsUnmapResources(1, &registration->handle, CU_STREAM_PER_THREAD);
+            }
         }
-    }
-
-    /// Unmapping on a capturing stream would break the capture.
-    void unmap_beside_capture() noexcept {
-        detail::wait_for_work(context());
-        CUstream other = nullptr;
-        const bool made = api::cuStreamCreate(&other, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
-        unmap(made ? other : stream->handle);
-        if (made) {
-            api::cuStreamDestroy(other);
-        }
-    }
-
-    void unmap(CUstream on) noexcept {
-        api::cuGraphicsUnmapResources(1, &registration->handle, on);
-        forget();
-    }
-
-    void forget() noexcept {
         registration->mapped = false;
-        registration.reset();
-        stream.reset();
+        return result;
     }
 
-    /// Both are null unless it is mapped.
+    /// Null unless it is mapped.
     std::shared_ptr<Registration> registration;
-    std::shared_ptr<detail::StreamState> stream;
+    std::shared_ptr<detail::Timeline> home;
+    /// Keeps that stream open, unless its owner may end it.
+    detail::Owner stream;
 };
 
 Registration& state_of(const GraphicsResource& resource) {
@@ -114,19 +116,19 @@ unsigned register_flags(const GraphicsOptions& options, const char* caller) {
 template <class Enrol>
 detail::Owner register_gl(const Context& context, unsigned name, bool surface, const char* symbol,
                           const std::string& expected, const Enrol& enrol) {
-    const detail::AllocationScope scope{context};
+    const detail::CurrentContext scope{context};
     const auto state = detail::make_resource<Registration>(context);
     const CUresult result = name == 0 ? CUDA_ERROR_INVALID_VALUE : enrol(&state->handle);
     if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_HANDLE) {
         fail(result, symbol, "the name ", name, " is no ", expected, ", or else ", needs_graphics_context);
     }
     check_graphics(result, symbol);
-    state->disposal = detail::Disposal::wait_first;
+    state->template own<&api::cuGraphicsUnregisterResource>(detail::Freeing::drop_waits);
     state->surface = surface;
-    return detail::publish(state, context);
+    return state;
 }
 
-void refuse_capture(const detail::StreamState& stream, const char* caller) {
+void refuse_capture(detail::Timeline& stream, const char* caller) {
     if (stream.capturing()) {
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, caller,
              "the stream is capturing, and a graph cannot map or unmap a graphics resource");
@@ -164,15 +166,7 @@ GraphicsResource GraphicsResource::borrow(const Context& context, CUgraphicsReso
     const auto state =
         detail::borrow_resource<Registration>(context, handle, std::move(keep_alive), "GraphicsResource::borrow");
     state->surface = true; // only the driver knows
-    return GraphicsResource{detail::publish(state, context)};
-}
-
-CUgraphicsResource GraphicsResource::get() const noexcept {
-    return owner_ ? static_cast<const Registration&>(*owner_).handle : nullptr;
-}
-
-const Context& GraphicsResource::context() const {
-    return state_of(*this).user_context();
+    return GraphicsResource{state};
 }
 
 bool GraphicsResource::mapped() const {
@@ -184,13 +178,12 @@ GraphicsMapping GraphicsResource::map(const Stream& stream) const {
     Registration& registration = state_of(*this);
     detail::StreamState& on = detail::state_of(stream);
     detail::require_same_context(registration.context(), on.context(), caller, "the resource and the stream");
-    const detail::DriverScope scope{on.context()};
-    refuse_capture(on, caller);
+    detail::Submission submission{on, detail::Until::queued, caller};
+    refuse_capture(on.timeline(), caller);
     // A mapping that a stream callback dropped is unmapped only now.
-    if (registration.mapped) {
-        detail::collect(on.context(), detail::Collect::retired);
-    }
-    const auto state = detail::make_resource<Mapping>(on.context());
+    detail::Droppable::end_left_by_callbacks();
+    const auto state = detail::make_resource<Mapping>(context());
+    submission.use({&registration, state.get()});
     if (registration.mapped.exchange(true)) {
         fail(CUDA_ERROR_ALREADY_MAPPED, caller, "it is mapped already: the former mapping, or a view, array, texture ",
              "or surface made from it, is still alive");
@@ -198,15 +191,16 @@ GraphicsMapping GraphicsResource::map(const Stream& stream) const {
     const CUresult result = api::cuGraphicsMapResources(1, &registration.handle, on.handle);
     registration.mapped = result == CUDA_SUCCESS;
     check_graphics(result, "cuGraphicsMapResources");
-    state->registration = std::static_pointer_cast<Registration>(registration.hold());
-    state->stream = std::static_pointer_cast<detail::StreamState>(on.hold());
-    state->disposal = detail::Disposal::prompt;
-    return detail::Access::make<GraphicsMapping>(detail::publish(state, context()));
+    submission.finish();
+    state->registration = std::static_pointer_cast<Registration>(owner_);
+    state->home = submission.timeline().shared_from_this();
+    state->stream = on.cleanup.free || on.cleanup.keep_alive ? on.share() : nullptr;
+    return detail::Access::make<GraphicsMapping>(state);
 }
 
 detail::Span GraphicsMapping::find_buffer() const {
     const Mapping& mapping = state_of(*this);
-    const detail::DriverScope scope{mapping.context()};
+    const detail::CurrentContext scope{mapping.context()};
     CUdeviceptr address = 0;
     std::size_t bytes = 0;
     check_graphics(api::cuGraphicsResourceGetMappedPointer(&address, &bytes, mapping.registration->handle),
@@ -217,7 +211,7 @@ detail::Span GraphicsMapping::find_buffer() const {
 detail::ArrayBox GraphicsMapping::find_array(detail::Element element, unsigned layer, unsigned level) const {
     constexpr const char* symbol = "cuGraphicsSubResourceGetMappedArray";
     const Mapping& mapping = state_of(*this);
-    const detail::DriverScope scope{mapping.context()};
+    const detail::CurrentContext scope{mapping.context()};
     CUarray array = nullptr;
     const CUresult result =
         api::cuGraphicsSubResourceGetMappedArray(&array, mapping.registration->handle, layer, level);
@@ -232,7 +226,7 @@ detail::ArrayBox GraphicsMapping::find_array(detail::Element element, unsigned l
 
 detail::Mipmap GraphicsMapping::find_mipmap(detail::Element element) const {
     const Mapping& mapping = state_of(*this);
-    const detail::DriverScope scope{mapping.context()};
+    const detail::CurrentContext scope{mapping.context()};
     CUmipmappedArray handle = nullptr;
     check_graphics(api::cuGraphicsResourceGetMappedMipmappedArray(&handle, mapping.registration->handle),
                    "cuGraphicsResourceGetMappedMipmappedArray");
@@ -247,13 +241,14 @@ void GraphicsMapping::unmap() {
     if (owner_.use_count() > 1) {
         reject(caller, "a view, array, texture or surface made from the mapping is still alive, and would dangle");
     }
-    {
-        const detail::DriverScope scope{mapping.context()};
-        refuse_capture(*mapping.stream, caller);
-        check_graphics(api::cuGraphicsUnmapResources(1, &mapping.registration->handle, mapping.stream->handle),
-                       "cuGraphicsUnmapResources");
+    const detail::CurrentContext scope{mapping.context()};
+    if (mapping.home->is_open()) {
+        refuse_capture(*mapping.home, caller);
     }
-    mapping.forget();
+    const CUresult result = mapping.unmap(mapping.busy_uses());
+    mapping.registration->mapped = result != CUDA_SUCCESS;
+    check_graphics(result, "cuGraphicsUnmapResources");
+    mapping.registration.reset();
     owner_.reset();
 }
 

@@ -29,7 +29,7 @@ Mapping mapping_of(std::uint64_t address) {
 constinit std::array<std::atomic<std::uint64_t>, 1024> device_addresses{};
 
 bool is_out_of_reach(const ContextState& context, std::uint64_t address) {
-    const QueueScope scope{context};
+    const CurrentContext scope{context};
     const Mapping mapping = mapping_of(address);
     const bool page_locked = mapping.memory_type == CU_MEMORYTYPE_HOST;
     // Page-locked memory is not remembered: it keeps its address when it is unlocked.

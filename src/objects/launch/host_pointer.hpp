@@ -20,7 +20,7 @@ extern constinit std::array<std::atomic<std::uint64_t>, 1024> device_addresses;
 
 /// Whether the pointer is null, lies in memory that cushim allocated, or has passed `is_out_of_reach` before.
 [[nodiscard]] inline bool is_known_reachable(const Argument& pointer) noexcept {
-    return (pointer.owner != nullptr && (*pointer.owner)->disposal != Disposal::none) || pointer.handle == 0 ||
+    return (pointer.owner != nullptr && (*pointer.owner)->cleanup.free) || pointer.handle == 0 ||
            slot_of(pointer.handle).load(std::memory_order_relaxed) == pointer.handle;
 }
 

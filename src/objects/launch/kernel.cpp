@@ -8,7 +8,7 @@
 namespace cushim {
 
 using detail::call;
-using detail::DriverScope;
+using detail::CurrentContext;
 using detail::state_of;
 
 std::string detail::subject(const FunctionState& function) {
@@ -50,11 +50,12 @@ detail::Argument detail::as_argument(const KernelArgument& argument) {
 }
 
 CUfunction Function::get() const noexcept {
+    detail::expose(owner_);
     return owner_ ? state_->handle : nullptr;
 }
 
 const Context& Function::context() const {
-    return state_of(*this).module->user_context();
+    return state_of(*this).module->public_context();
 }
 
 Module Function::module() const {
@@ -83,30 +84,31 @@ FunctionAttributes Function::attributes() const {
 }
 
 int Function::attribute(CUfunction_attribute attribute) const {
-    const DriverScope scope{context()};
-    return detail::function_attribute(get(), attribute);
+    const CurrentContext scope{context()};
+    return detail::function_attribute(state_->handle, attribute);
 }
 
 void Function::set_attribute(CUfunction_attribute attribute, int value) const {
-    const DriverScope scope{context()};
+    const CurrentContext scope{context()};
     const std::scoped_lock lock{state_->module->mutex};
     state_->shared_allowed = 0;
-    call<&api::cuFuncSetAttribute>(get(), attribute, value);
+    call<&api::cuFuncSetAttribute>(state_->handle, attribute, value);
 }
 
 void Function::set_cache_config(CUfunc_cache config) const {
-    const DriverScope scope{context()};
-    call<&api::cuFuncSetCacheConfig>(get(), config);
+    const CurrentContext scope{context()};
+    call<&api::cuFuncSetCacheConfig>(state_->handle, config);
 }
 
 int Function::max_active_blocks(int block_size, std::size_t shared_bytes, unsigned flags) const {
-    const DriverScope scope{context()};
+    const CurrentContext scope{context()};
     if (block_size < 1) {
         detail::reject("Function::max_active_blocks", "a block cannot have ", block_size, " threads");
     }
     detail::allow_shared_memory(*state_, shared_bytes);
     int blocks = 0;
-    call<&api::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags>(&blocks, get(), block_size, shared_bytes, flags);
+    call<&api::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags>(&blocks, state_->handle, block_size, shared_bytes,
+                                                                     flags);
     return blocks;
 }
 
@@ -119,21 +121,21 @@ double Function::occupancy(int block_size, std::size_t shared_bytes) const {
 }
 
 BlockSuggestion Function::suggest_block_size(std::size_t shared_bytes, int block_size_limit) const {
-    const DriverScope scope{context()};
+    const CurrentContext scope{context()};
     detail::allow_shared_memory(*state_, shared_bytes);
     BlockSuggestion suggestion;
-    call<&api::cuOccupancyMaxPotentialBlockSize>(&suggestion.min_grid_size, &suggestion.block_size, get(), nullptr,
-                                                 shared_bytes, block_size_limit);
+    call<&api::cuOccupancyMaxPotentialBlockSize>(&suggestion.min_grid_size, &suggestion.block_size, state_->handle,
+                                                 nullptr, shared_bytes, block_size_limit);
     return suggestion;
 }
 
 Launch Function::launch(const LaunchConfig& config, const Stream& stream,
                         std::span<const KernelArgument> arguments) const {
-    return lease(config, stream, detail::as_arguments(arguments));
+    return launch_untyped(config, stream, detail::as_arguments(arguments));
 }
 
-Launch Function::lease(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const {
-    return detail::launch_leased(state_of(*this), config, stream, arguments);
+Launch Function::launch_untyped(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const {
+    return detail::launch_untyped(state_of(*this), config, stream, arguments);
 }
 
 bool Function::expect(std::span<const detail::ArgumentType> types) const {
@@ -141,7 +143,7 @@ bool Function::expect(std::span<const detail::ArgumentType> types) const {
 }
 
 void Function::enqueue(const LaunchConfig& config, const Stream& stream, detail::Arguments arguments) const {
-    detail::launch_plain(state_of(*this), config, stream, arguments);
+    detail::launch_typed(state_of(*this), config, stream, arguments);
 }
 
 } // namespace cushim

@@ -1,15 +1,16 @@
 #include "objects/launch/launch.hpp"
 
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/launch/host_pointer.hpp"
 #include "status/reject.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace cushim::detail {
 namespace {
 
-std::string to_text(const Dim3& size) {
+std::string dim_text(const Dim3& size) {
     return concat(size.x, " x ", size.y, " x ", size.z);
 }
 
@@ -20,8 +21,8 @@ bool within(const Dim3& size, const Dim3& limit) noexcept {
 
 void check_size(const FunctionState& function, const char* what, const Dim3& size, const Dim3& limit) {
     if (!within(size, limit)) [[unlikely]] {
-        reject(kernel_caller, subject(function), " cannot run with a ", what, " of ", to_text(size),
-               ": this device takes from 1 x 1 x 1 to ", to_text(limit));
+        reject(kernel_caller, subject(function), " cannot run with a ", what, " of ", dim_text(size),
+               ": this device takes from 1 x 1 x 1 to ", dim_text(limit));
     }
 }
 
@@ -29,8 +30,8 @@ void check_cluster(const FunctionState& function, const LaunchConfig& config) {
     const Device& device = function.module->context().device;
     const auto [x, y, z] = config.cluster;
     if (x == 0 || y == 0 || z == 0 || config.grid.x % x != 0 || config.grid.y % y != 0 || config.grid.z % z != 0) {
-        fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, kernel_caller, "a cluster of ", to_text(config.cluster),
-             " does not divide the grid of ", to_text(config.grid), " for ", subject(function));
+        fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, kernel_caller, "a cluster of ", dim_text(config.cluster),
+             " does not divide the grid of ", dim_text(config.grid), " for ", subject(function));
     }
     if (device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 0) {
         fail(CUDA_ERROR_NOT_SUPPORTED, kernel_caller, "clusters need sm_90 or later, and this device is ",
@@ -38,10 +39,10 @@ void check_cluster(const FunctionState& function, const LaunchConfig& config) {
     }
     constexpr unsigned portable = 8;
     if (std::uint64_t{x} * y * z > portable) {
-        const DriverScope scope{function.module->context()};
+        const CurrentContext scope{function.module->context()};
         if (function_attribute(function.handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) == 0) {
             fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, kernel_caller, subject(function), " cannot run with a cluster of ",
-                 to_text(config.cluster), ": it takes at most ", portable,
+                 dim_text(config.cluster), ": it takes at most ", portable,
                  " blocks unless CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED is set");
         }
     }
@@ -49,22 +50,22 @@ void check_cluster(const FunctionState& function, const LaunchConfig& config) {
 
 void check_cooperative(const FunctionState& function, const LaunchConfig& config, std::uint64_t threads) {
     const ContextState& context = function.module->context();
-    const DriverScope scope{context};
+    const CurrentContext scope{context};
     int each = 0;
     call<&api::cuOccupancyMaxActiveBlocksPerMultiprocessor>(&each, function.handle, static_cast<int>(threads),
                                                             config.shared_bytes);
     const int most = each * context.device.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     if (std::cmp_greater(std::uint64_t{config.grid.x} * config.grid.y * config.grid.z, most)) {
         fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, kernel_caller, subject(function),
-             " cannot run with a cooperative grid of ", to_text(config.grid), ": this device holds at most ", most,
+             " cannot run with a cooperative grid of ", dim_text(config.grid), ": this device holds at most ", most,
              " such blocks at once");
     }
 }
 
 [[noreturn]] void launch_failed(CUresult result, const char* symbol, const FunctionState& function,
                                 const LaunchConfig& config) {
-    fail(result, symbol, "while launching ", subject(function), " with grid ", to_text(config.grid), ", block ",
-         to_text(config.block), has_cluster(config) ? concat(", cluster ", to_text(config.cluster)) : "", " and ",
+    fail(result, symbol, "while launching ", subject(function), " with grid ", dim_text(config.grid), ", block ",
+         dim_text(config.block), has_cluster(config) ? concat(", cluster ", dim_text(config.cluster)) : "", " and ",
          config.shared_bytes, " bytes of dynamic shared memory");
 }
 
@@ -96,7 +97,7 @@ void retry_or_fail(CUresult result, const FunctionState& function, const LaunchC
                    void** arguments) {
     if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE) {
         // A driver, or a tool in front of it, that does want the context current.
-        const QueueScope scope{function.module->context()};
+        const CurrentContext scope{function.module->context()};
         result = launch_ordinary(function.handle, config, stream, arguments);
     }
     if (result != CUDA_SUCCESS) {
@@ -117,7 +118,7 @@ void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUs
         queue_ordinary(function, config, stream, arguments);
         return;
     }
-    const QueueScope scope{function.module->context()};
+    const CurrentContext scope{function.module->context()};
     if (const CUresult result = launch_extended(function.handle, config, stream, arguments)) {
         launch_failed(result, "cuLaunchKernelEx", function, config);
     }
@@ -133,25 +134,28 @@ inline bool is_ordinary_launch(const FunctionState& function, const DeviceLimits
            !config.cooperative && config.shared_bytes <= function.shared_allowed.load(std::memory_order_acquire);
 }
 
-/// Makes the context current only where the driver needs it.
-class LaunchScope {
-public:
-    explicit LaunchScope(const StreamState& stream) {
-        if (stream.launches_anywhere) [[likely]] {
-            require_callable(stream.context());
-        } else {
-            current_.emplace(stream.context());
-        }
-    }
-
-private:
-    std::optional<QueueScope> current_;
-};
-
 StreamState& stream_for(const FunctionState& function, const Stream& stream) {
     StreamState& on = state_of(stream);
     require_same_context(function.module->context(), on.context(), kernel_caller, "the kernel and the stream");
     return on;
+}
+
+void submit_kernel(Submission& submission, FunctionState& function, const LaunchConfig& config, Arguments arguments) {
+    CheckedArguments checked{function, arguments};
+    prepare_launch(function, config);
+    if (submission.capture()) [[unlikely]] {
+        for (const Owner& resource : named_by(function, arguments)) {
+            submission.use(*resource);
+        }
+    } else {
+        submission.use(*function.module);
+        for (const Argument& argument : arguments) {
+            if (argument.owner != nullptr) {
+                submission.use(**argument.owner);
+            }
+        }
+    }
+    queue_kernel(function, config, submission.stream(), checked.data());
 }
 
 } // namespace
@@ -162,7 +166,7 @@ void reject_dimension(std::uint64_t magnitude, bool negative) {
 }
 
 void allow_shared_memory(FunctionState& function, std::size_t bytes) {
-    const DriverScope scope{function.module->context()};
+    const CurrentContext scope{function.module->context()};
     const std::scoped_lock lock{function.module->mutex};
     constexpr auto attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     const auto allowed = static_cast<std::size_t>(function_attribute(function.handle, attribute));
@@ -188,7 +192,7 @@ void prepare_launch(FunctionState& function, const LaunchConfig& config) {
     check_size(function, "block", config.block, limits.block);
     const std::uint64_t threads = std::uint64_t{config.block.x} * config.block.y * config.block.z;
     if (threads > function.max_threads) [[unlikely]] {
-        reject(kernel_caller, subject(function), " cannot run with a block of ", to_text(config.block), ", which is ",
+        reject(kernel_caller, subject(function), " cannot run with a block of ", dim_text(config.block), ", which is ",
                threads, " threads: on this device it takes at most ", function.max_threads);
     }
     if (has_cluster(config)) [[unlikely]] {
@@ -225,54 +229,49 @@ std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments) {
     return described;
 }
 
-std::vector<Hold> holds_for(const FunctionState& function, Arguments arguments) {
-    std::vector<Hold> holds{function.module->hold()};
+std::vector<Owner> named_by(const FunctionState& function, Arguments arguments) {
+    std::vector<Owner> named{function.module->share()};
+    std::vector<std::shared_ptr<ContextState>> contexts;
+    std::vector<Owner> found;
     for (const Argument& argument : arguments) {
         if (argument.owner != nullptr) {
-            holds.push_back((*argument.owner)->hold());
+            named.push_back((*argument.owner)->share_for_graph());
+            continue;
+        }
+        const std::size_t size = argument.type.size;
+        constexpr std::size_t word_size = sizeof(std::uint64_t);
+        // A struct whose size is no multiple of a pointer's can hold one only if it is packed.
+        for (std::size_t at = 0; at + word_size <= size; at += size % word_size == 0 ? word_size : 1) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, static_cast<const char*>(bytes_of(argument)) + at, word_size);
+            if (word != 0 && contexts.empty()) {
+                contexts = ContextState::all();
+            }
+            for (std::size_t index = 0; word != 0 && index < contexts.size(); ++index) {
+                contexts[index]->addresses.find(word, found);
+            }
         }
     }
-    return holds;
+    for (const Owner& resource : found) {
+        named.push_back(resource->share_for_graph());
+    }
+    return named;
 }
 
-void launch_plain(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {
-    const StreamState& on = stream_for(function, stream);
-    for (const Argument& argument : arguments) {
-        // Freeing another context's memory would not wait for this kernel.
-        if (argument.owner != nullptr && (*argument.owner)->context().handle != on.context().handle) [[unlikely]] {
-            static_cast<void>(launch_leased(function, config, stream, arguments));
-            return;
-        }
-    }
-    CheckedArguments checked{function, arguments};
-    const LaunchScope scope{on};
-    prepare_launch(function, config);
-    if (open_captures.load(std::memory_order_relaxed) != 0 && on.capturing()) [[unlikely]] {
-        keep_for_capture(on, holds_for(function, arguments));
-    }
-    queue_kernel(function, config, on.handle, checked.data());
+void launch_typed(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {
+    Submission submission{stream_for(function, stream)};
+    submit_kernel(submission, function, config, arguments);
 }
 
-Launch launch_leased(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {
-    StreamState& on = stream_for(function, stream);
-    CheckedArguments checked{function, arguments};
-    const LaunchScope scope{on};
-    prepare_launch(function, config);
-    SmallArray<Resource*> resources{arguments.size() + 1};
-    Resource** next = resources.data();
-    *next++ = function.module;
-    for (const Argument& argument : arguments) {
-        if (argument.owner != nullptr) {
-            *next++ = argument.owner->get();
-        }
-    }
-    NewLease lease{on, {resources.data(), next}};
-    queue_kernel(function, config, on.handle, checked.data());
-    return lease.commit();
+Launch launch_untyped(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {
+    Submission submission{stream_for(function, stream)};
+    submit_kernel(submission, function, config, arguments);
+    return submission.launch();
 }
 
 } // namespace cushim::detail
 
+// What a `Submission` does, for the usual case and in the fewest instructions.
 bool cushim::Function::enqueue_at_once(const LaunchConfig& config, const Stream& stream, void** arguments,
                                        std::span<const detail::Argument* const> pointers) const {
     const auto* on = static_cast<const detail::StreamState*>(detail::Access::owner(stream).get());
@@ -282,14 +281,21 @@ bool cushim::Function::enqueue_at_once(const LaunchConfig& config, const Stream&
     const detail::ContextState& context = on->context();
     bool usual = on->launches_anywhere && &owner_->context() == &context;
     for (const detail::Argument* pointer : pointers) {
-        usual = usual && (pointer->owner == nullptr || &(*pointer->owner)->context() == &context) &&
-                detail::is_known_reachable(*pointer);
-    }
-    if (!usual || !detail::is_ordinary_launch(*state_, context.limits, config) ||
-        detail::open_captures.load(std::memory_order_relaxed) != 0) [[unlikely]] {
-        return false;
+        usual = usual && detail::is_known_reachable(*pointer);
     }
     detail::require_callable(context);
+    detail::Timeline& timeline = on->timeline();
+    if (!usual || !detail::is_ordinary_launch(*state_, context.limits, config) || timeline.capturing()) [[unlikely]] {
+        return false;
+    }
+    owner_->note_use(timeline);
+    for (const detail::Argument* pointer : pointers) {
+        if (pointer->owner != nullptr) {
+            (*pointer->owner)->note_use(timeline);
+        }
+    }
     detail::queue_ordinary(*state_, config, on->handle, arguments);
+    timeline.count_work();
+    timeline.record_if_wanted();
     return true;
 }

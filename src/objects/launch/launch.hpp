@@ -23,11 +23,12 @@ void allow_shared_memory(FunctionState& function, std::size_t bytes);
 
 [[nodiscard]] std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments);
 
-/// The module, and the resources among the arguments.
-[[nodiscard]] std::vector<Hold> holds_for(const FunctionState& function, Arguments arguments);
+/// What a graph keeps for the launch: the module, and whatever the arguments name, also by an address in a number or
+/// inside a struct.
+[[nodiscard]] std::vector<Owner> named_by(const FunctionState& function, Arguments arguments);
 
-void launch_plain(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments);
-[[nodiscard]] Launch launch_leased(FunctionState& function, const LaunchConfig& config, const Stream& stream,
-                                   Arguments arguments);
+void launch_typed(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments);
+[[nodiscard]] Launch launch_untyped(FunctionState& function, const LaunchConfig& config, const Stream& stream,
+                                    Arguments arguments);
 
 } // namespace cushim::detail

@@ -101,15 +101,16 @@ std::shared_ptr<ModuleState> load_module(const Context& context, std::string_vie
                                          const JitOptions& options, const char* call) {
     VettedImage image = vet_image(bytes, subject, call);
     Jit jit{options, call};
-    const AllocationScope scope{context};
+    const CurrentContext scope{context};
     auto state = make_resource<ModuleState>(context);
     const auto start = std::chrono::steady_clock::now();
-    const CUresult result = jit.load(state->handle, image.bytes);
+    state->context().allocating([&] {
+        if (const CUresult result = jit.load(state->handle, image.bytes)) {
+            fail(result, "cuModuleLoadDataEx", load_failure(result, subject, context.device(), jit.error_log()));
+        }
+    });
+    state->own<&api::cuModuleUnload>(Freeing::when_idle, image.bytes.size());
     state->load_time_ms = std::chrono::duration<float, std::milli>{std::chrono::steady_clock::now() - start}.count();
-    if (result != CUDA_SUCCESS) {
-        fail(result, "cuModuleLoadDataEx", load_failure(result, subject, context.device(), jit.error_log()));
-    }
-    state->disposal = Disposal::driver_waits;
     state->signatures = std::move(image.signatures);
     state->info_log = jit.info_log();
     state->error_log = jit.error_log();
@@ -287,7 +288,7 @@ FunctionState& ModuleState::function(std::string_view name) {
         return *known;
     }
 
-    const DriverScope scope{context()};
+    const CurrentContext scope{context()};
     const std::scoped_lock lock{mutex};
     if (FunctionState* known = find()) {
         return *known;
@@ -321,14 +322,14 @@ Module Module::load(const Context& context, const ModuleImage& image, const JitO
             state->binary = *binary;
         }
     }
-    return Module{detail::publish(state, context)};
+    return Module{state};
 }
 
 Module Module::load_file(const Context& context, const std::filesystem::path& path, const JitOptions& options) {
     const std::string file = platform::as_text(path);
     const std::string subject = detail::concat("\"", detail::printable(file), "\"");
     const std::string bytes = detail::read_module_file(file, subject);
-    return Module{detail::publish(detail::load_module(context, bytes, subject, options, "Module::load_file"), context)};
+    return Module{detail::load_module(context, bytes, subject, options, "Module::load_file")};
 }
 
 Module Module::load(int device, const ModuleImage& image, const JitOptions& options) {
@@ -340,21 +341,8 @@ Module Module::load_file(int device, const std::filesystem::path& path, const Ji
 }
 
 Module Module::borrow(const Context& context, CUmodule handle, KeepAlive keep_alive) {
-    if (handle == nullptr) {
-        detail::reject("Module::borrow", "the handle is null");
-    }
-    const auto state = detail::make_resource<detail::ModuleState>(context);
-    state->handle = handle;
-    state->keep_alive = std::move(keep_alive);
-    return Module{detail::publish(state, context)};
-}
-
-CUmodule Module::get() const noexcept {
-    return owner_ ? static_cast<const detail::ModuleState&>(*owner_).handle : nullptr;
-}
-
-const Context& Module::context() const {
-    return state_of(*this).user_context();
+    return Module{
+        detail::borrow_resource<detail::ModuleState>(context, handle, std::move(keep_alive), "Module::borrow")};
 }
 
 Device Module::device() const {
@@ -374,7 +362,7 @@ float Module::load_time_ms() const {
 }
 
 std::vector<std::string> Module::kernel_names() const {
-    const detail::DriverScope scope{context()};
+    const detail::CurrentContext scope{context()};
     auto names = state_of(*this).kernel_names();
     if (!names) {
         detail::fail(CUDA_ERROR_NOT_SUPPORTED, "Module::kernel_names",
@@ -388,8 +376,8 @@ Function Module::function(std::string_view name) const {
 }
 
 detail::Span Module::find_global(std::string_view name) const {
-    const detail::ModuleState& state = state_of(*this);
-    const detail::DriverScope scope{state.context()};
+    detail::ModuleState& state = state_of(*this);
+    const detail::CurrentContext scope{state.context()};
     CUdeviceptr address = 0;
     std::size_t bytes = 0;
     const CUresult result = api::cuModuleGetGlobal(&address, &bytes, state.handle, state.symbol(name).c_str());
@@ -397,12 +385,13 @@ detail::Span Module::find_global(std::string_view name) const {
         detail::fail(result, "Module::global", "the module has no variable named \"", detail::printable(name), "\"");
     }
     check(result, "cuModuleGetGlobal_v2");
+    state.add_addresses(address, bytes);
     return {owner_, address, bytes};
 }
 
-Launch Module::lease(std::string_view name, const LaunchConfig& config, const Stream& stream,
-                     detail::Arguments arguments) const {
-    return detail::launch_leased(state_of(*this).function(name), config, stream, arguments);
+Launch Module::launch_untyped(std::string_view name, const LaunchConfig& config, const Stream& stream,
+                              detail::Arguments arguments) const {
+    return detail::launch_untyped(state_of(*this).function(name), config, stream, arguments);
 }
 
 } // namespace cushim

@@ -29,9 +29,9 @@ struct FunctionState {
     FunctionState* next{};
 };
 
-class ModuleState final : public Resource {
+class ModuleState final : public HandleState<CUmodule> {
 public:
-    using Resource::Resource;
+    using HandleState::HandleState;
     ~ModuleState() override;
 
     /// Takes no lock for a name that was asked for before. Throws `Error` for an unknown one.
@@ -43,7 +43,6 @@ public:
     /// None where the driver cannot tell. The context must be current.
     [[nodiscard]] std::optional<std::vector<std::string>> kernel_names() const;
 
-    CUmodule handle{};
     /// For its name expressions.
     std::optional<Binary> binary;
     /// What the image and the compiler tell.
@@ -55,7 +54,6 @@ public:
     std::mutex mutex;
 
 private:
-    void release() noexcept override { api::cuModuleUnload(handle); }
     [[nodiscard]] std::unique_ptr<FunctionState> load_function(std::string_view name);
     [[noreturn]] void reject_unknown(std::string_view name) const;
 

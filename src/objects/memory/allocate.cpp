@@ -1,4 +1,4 @@
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/memory/block.hpp"
 #include "status/reject.hpp"
 
@@ -9,88 +9,140 @@
 namespace cushim::detail {
 namespace {
 
-struct Memory final : Resource {
-    enum class Kind { device, ordered, pinned, registered };
+using Memory = HandleState<CUdeviceptr>;
 
-    using Resource::Resource;
-
-    void release() noexcept override {
-        if (kind == Kind::pinned) {
-            api::cuMemFreeHost(host());
-        } else if (kind == Kind::registered) {
-            api::cuMemHostUnregister(host());
-        } else if (kind == Kind::device) {
-            api::cuMemFree(address);
-        } else {
-            release_in_order();
-        }
-    }
-
-    [[nodiscard]] bool release_waits() const noexcept override {
-        if (kind == Kind::ordered) {
-            return !has_queue() || capture_open_in(context());
-        }
-        // The caller may free its memory as soon as nothing uses it, so that release cannot be put off.
-        return (kind != Kind::registered || keep_alive) && Resource::release_waits();
-    }
-
-    /// Not if the handle names another queue in each thread, or is someone else's and may be gone by now.
-    [[nodiscard]] bool has_queue() const noexcept {
-        return stream->is_one_queue() &&
-               (stream->owned || stream->keep_alive || stream->handle == CU_STREAM_LEGACY || !stream->dropped());
-    }
-
-    /// A capturing stream would record the free and not run it. Freeing pool memory directly waits for nothing.
-    void release_in_order() const noexcept {
-        if (const std::scoped_lock no_new_capture{context().mutex}; has_queue()) {
-            CUstreamCaptureStatus status{};
-            const CUresult asked = api::cuStreamIsCapturing(stream->handle, &status);
-            if (asked == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE) {
-                api::cuMemFreeAsync(address, stream->handle);
-                return;
-            }
-        }
-        wait_for_work(context());
-        api::cuMemFree(address);
-    }
-
-    [[nodiscard]] void* host() const noexcept { return Span{nullptr, address, 0}.pointer<void>(); }
-
-    Kind kind{Kind::device};
-    CUdeviceptr address{};
-    std::shared_ptr<StreamState> stream;
-};
-
-/// `obtain(address)` calls `symbol`. Memory that only unfinished leases hold is waited for before giving up.
-template <class Obtain>
-void obtain_memory(Memory& memory, std::size_t bytes, const char* symbol, const Obtain& obtain) {
-    ContextState& context = memory.context();
-    CUresult result = obtain(memory.address);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && reclaim_memory(context)) {
-        result = obtain(memory.address);
-    }
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-        MemoryInfo info;
-        const bool on_device = memory.kind == Memory::Kind::device || memory.kind == Memory::Kind::ordered;
-        if (on_device && api::cuMemGetInfo(&info.free, &info.total) == CUDA_SUCCESS) {
-            fail(result, symbol, "asked for ", bytes, " bytes, and device ", context.device.ordinal(), " has ",
-                 info.free, " free of ", info.total);
-        }
-        fail(result, symbol, "asked for ", bytes, " bytes");
-    }
-    check(result, symbol);
-    memory.disposal = memory.kind == Memory::Kind::ordered ? Disposal::prompt : Disposal::driver_waits;
+void* host_address(CUdeviceptr address) noexcept {
+    return Span{nullptr, address, 0}.pointer<void>();
 }
 
-template <class Obtain>
-Span allocate(const Context& context, Memory::Kind kind, std::size_t bytes, const char* symbol, const Obtain& obtain) {
-    const AllocationScope scope{context};
-    const auto memory = make_resource<Memory>(context);
-    memory->kind = kind;
-    if (bytes != 0) {
-        obtain_memory(*memory, bytes, symbol, obtain);
+/// A stream that never has work. A free in its order waits for nothing, where cuMemFree waits for the whole context.
+class FreeingStream final : public Attachment {
+public:
+    [[nodiscard]] bool free(CUdeviceptr address) noexcept {
+        std::unique_lock lock{mutex_};
+        if (CUstream made = nullptr; stream_ == nullptr) {
+            if (api::cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
+                return false;
+            }
+            stream_ = made;
+        }
+        lock.unlock();
+        if (api::cuMemFreeAsync(address, stream_) == CUDA_ERROR_NOT_SUPPORTED) {
+            return false;
+        }
+        // Only this gives the memory back.
+        api::cuStreamSynchronize(stream_);
+        return true;
     }
-    return {publish(memory, context), memory->address, bytes};
+
+private:
+    void free_all() noexcept override {
+        if (stream_ != nullptr) {
+            api::cuStreamDestroy(stream_);
+        }
+    }
+
+    std::mutex mutex_;
+    CUstream stream_{};
+};
+
+struct PoolMemory final : Memory {
+    using Memory::Memory;
+
+    /// Where only its own stream uses it, it is freed in that one's order, and so serves the next allocation at once.
+    void on_drop(Timelines& busy, bool context_exists) override {
+        if (!cleanup.free || !context_exists) {
+            return;
+        }
+        const bool alone = busy.size() == busy.count(home);
+        const auto free_in_order = [&] {
+            if (alone) {
+                api::cuMemFreeAsync(handle, home->handle);
+            }
+        };
+        // Queueing nothing still counts as work, which puts the fence after any raw work on that stream.
+        if (!home->queue_unasked(free_in_order)) {
+            return;
+        }
+        cleanup.exposed = false;
+        busy.insert(home);
+        if (alone) {
+            home->last_pool_free = home->submitted();
+            cleanup.free = {};
+        }
+    }
+
+    std::shared_ptr<Timeline> home;
+};
+
+struct BorrowedMemory final : Memory {
+    using Memory::Memory;
+
+    /// Without a keep-alive it is no more than an address, which may be in memory that cushim owns.
+    Owner share_for_graph() override {
+        std::vector<Owner> found;
+        if (!cleanup.keep_alive) {
+            context().addresses.find(handle, found);
+        }
+        return found.empty() ? share() : found.front();
+    }
+};
+
+/// `obtain(address)` calls `symbol`.
+template <class Obtain>
+void obtain_memory(Memory& memory, std::size_t bytes, Side side, const char* symbol, const Obtain& obtain) {
+    ContextState& context = memory.context();
+    context.allocating([&] {
+        const CUresult result = obtain(memory.handle);
+        MemoryInfo info;
+        if (result != CUDA_ERROR_OUT_OF_MEMORY) {
+            check(result, symbol);
+        } else if (side == Side::device && api::cuMemGetInfo(&info.free, &info.total) == CUDA_SUCCESS) {
+            fail(result, symbol, "asked for ", bytes, " bytes, and device ", context.device.ordinal(), " has ",
+                 info.free, " free of ", info.total);
+        } else {
+            fail(result, symbol, "asked for ", bytes, " bytes");
+        }
+    });
+}
+
+/// `obtain(memory)` makes and owns it.
+template <class Obtain>
+Span allocate(const Context& context, std::size_t bytes, const Obtain& obtain) {
+    const CurrentContext scope{context};
+    const auto memory = make_resource<Memory>(context);
+    if (bytes != 0) {
+        obtain(*memory);
+        memory->add_addresses(memory->handle, memory->cleanup.bytes);
+    }
+    return {memory, memory->handle, memory->cleanup.bytes};
+}
+
+/// For memory from cuMemAlloc or cuMemAllocPitch.
+void own_device_memory(Memory& memory, std::size_t bytes) {
+    memory.own<&api::cuMemFree>(Freeing::when_idle, bytes);
+    ContextState& context = memory.context();
+    if (!context.limits.has_pools) {
+        return;
+    }
+    memory.cleanup.try_free = [stream = &context.attachment<FreeingStream>(), address = memory.handle] {
+        return stream->free(address);
+    };
+    // The driver sets its pools up on first use, which takes milliseconds that a drop should not.
+    CUmemoryPool pool = nullptr;
+    api::cuDeviceGetMemPool(&pool, context.device.get());
+}
+
+/// The host reads and writes such memory through its address, so it counts as given out from the start.
+void own_host_memory(Memory& memory, std::size_t bytes, Freeing freeing, CUresult (*free)(void*) noexcept) {
+    memory.cleanup = {freeing, bytes, [free, host = host_address(memory.handle)] { free(host); }};
+    memory.expose();
+}
+
+/// Without it, as on Windows, pages move only between launches, and the driver refuses hints about them.
+bool takes_hints(const ContextState& context, const Device* device) {
+    constexpr auto concurrent = CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
+    return context.device.attribute(concurrent) != 0 && (device == nullptr || device->attribute(concurrent) != 0);
 }
 
 CUdevice location(const Device* device) noexcept {
@@ -101,34 +153,60 @@ CUdevice location(const Device* device) noexcept {
 
 Span allocate_device(const Context& context, std::size_t count, std::size_t element_size) {
     const std::size_t bytes = byte_count(count, element_size, "cushim::Buffer");
-    return allocate(context, Memory::Kind::device, bytes, "cuMemAlloc_v2",
-                    [&](CUdeviceptr& address) { return api::cuMemAlloc(&address, bytes); });
+    return allocate(context, bytes, [&](Memory& memory) {
+        obtain_memory(memory, bytes, Side::device, "cuMemAlloc_v2",
+                      [&](CUdeviceptr& address) { return api::cuMemAlloc(&address, bytes); });
+        own_device_memory(memory, bytes);
+    });
 }
 
 Span allocate_managed(const Context& context, std::size_t count, std::size_t element_size) {
     const std::size_t bytes = byte_count(count, element_size, "cushim::ManagedBuffer");
-    return allocate(context, Memory::Kind::device, bytes, "cuMemAllocManaged", [&](CUdeviceptr& address) {
-        return api::cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL);
+    return allocate(context, bytes, [&](Memory& memory) {
+        obtain_memory(memory, bytes, Side::device, "cuMemAllocManaged", [&](CUdeviceptr& address) {
+            return api::cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL);
+        });
+        memory.own<&api::cuMemFree>(Freeing::when_idle, bytes);
+        memory.expose();
     });
 }
 
 Span allocate_pinned(const Context& context, std::size_t count, std::size_t element_size, unsigned flags) {
     const std::size_t bytes = byte_count(count, element_size, "cushim::PinnedBuffer");
-    return allocate(context, Memory::Kind::pinned, bytes, "cuMemHostAlloc", [&](CUdeviceptr& address) {
-        void* host = nullptr;
-        const CUresult result = api::cuMemHostAlloc(&host, bytes, flags);
-        address = reinterpret_cast<std::uintptr_t>(host);
-        return result;
+    return allocate(context, bytes, [&](Memory& memory) {
+        obtain_memory(memory, bytes, Side::host, "cuMemHostAlloc", [&](CUdeviceptr& address) {
+            void* host = nullptr;
+            const CUresult result = api::cuMemHostAlloc(&host, bytes, flags);
+            address = reinterpret_cast<std::uintptr_t>(host);
+            return result;
+        });
+        own_host_memory(memory, bytes, Freeing::when_idle, api::cuMemFreeHost);
     });
 }
 
-Span register_host(const Context& context, const Span& memory, unsigned flags, KeepAlive keep_alive) {
-    Span span =
-        allocate(context, Memory::Kind::registered, memory.bytes, "cuMemHostRegister_v2", [&](CUdeviceptr& address) {
-            address = memory.address;
-            return api::cuMemHostRegister(memory.pointer<void>(), memory.bytes, flags);
-        });
-    span.owner->keep_alive = std::move(keep_alive);
+Span register_host(const Context& context, const Span& host, unsigned flags, KeepAlive keep_alive) {
+    const auto lock_pages = [&](CUdeviceptr& address) {
+        address = host.address;
+        const auto attempt = [&](unsigned with) {
+            return api::cuMemHostRegister(host.pointer<void>(), host.bytes, with);
+        };
+        // Memory that the app can write must stay a target for copies, so it is read-only only if it has to be.
+        const unsigned writable = flags & ~unsigned{CU_MEMHOSTREGISTER_READ_ONLY};
+        CUresult result = attempt(writable);
+        if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) {
+            // A registration that was dropped may still be queued.
+            state_of(context).releases.drain();
+            result = attempt(writable);
+        }
+        const bool refused = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_OPERATING_SYSTEM;
+        return refused && flags != writable ? attempt(flags) : result;
+    };
+    Span span = allocate(context, host.bytes, [&](Memory& memory) {
+        obtain_memory(memory, host.bytes, Side::host, "cuMemHostRegister_v2", lock_pages);
+        own_host_memory(memory, host.bytes, keep_alive ? Freeing::when_idle : Freeing::drop_waits,
+                        api::cuMemHostUnregister);
+    });
+    span.owner->cleanup.keep_alive = std::move(keep_alive);
     return span;
 }
 
@@ -143,36 +221,37 @@ Block allocate_pitched(const Context& context, const Extent& extent, std::size_t
     static_cast<void>(byte_count(rows, row + most_padding, caller));
 
     std::size_t pitch = 0;
-    Span span = allocate(context, Memory::Kind::device, rows * row, "cuMemAllocPitch_v2", [&](CUdeviceptr& address) {
-        constexpr unsigned widest_access = 16;
-        return api::cuMemAllocPitch(&address, &pitch, row, rows, widest_access);
+    Span span = allocate(context, rows * row, [&](Memory& memory) {
+        obtain_memory(memory, rows * row, Side::device, "cuMemAllocPitch_v2", [&](CUdeviceptr& address) {
+            constexpr unsigned widest_access = 16;
+            return api::cuMemAllocPitch(&address, &pitch, row, rows, widest_access);
+        });
+        own_device_memory(memory, pitch * rows);
     });
-    span.bytes = pitch * rows;
     return Block::over(std::move(span), Side::device, element_size, extent, {.pitch = pitch});
 }
 
 Span allocate_ordered(const Stream& stream, std::size_t count, std::size_t element_size) {
     StreamState& on = state_of(stream);
     const std::size_t bytes = byte_count(count, element_size, "Buffer::stream_ordered");
-    const DriverScope scope{on.context()};
-    if (on.capturing()) {
-        // A captured allocation would exist only while the graph runs, and the buffer could outlive that.
-        if (!keep_for_capture(on, {})) {
-            fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "Buffer::stream_ordered",
-                 "the stream's capture was not begun through cushim, so its graph could not keep the memory");
-        }
+    Submission submission{on, Until::queued, "Buffer::stream_ordered"};
+    // A captured allocation would exist only while the graph runs, and the buffer could outlive that.
+    if (submission.capture() || !on.context().limits.has_pools || bytes == 0) {
         Span span = allocate_device(stream.context(), count, element_size);
-        note_use(on, {span.owner.get()});
+        submission.use(*span.owner);
+        submission.finish();
         return span;
     }
-    const auto memory = make_resource<Memory>(on.context());
-    memory->kind = Memory::Kind::ordered;
-    memory->stream = std::static_pointer_cast<StreamState>(on.hold());
-    if (bytes != 0) {
-        obtain_memory(*memory, bytes, "cuMemAllocAsync",
-                      [&](CUdeviceptr& address) { return api::cuMemAllocAsync(&address, bytes, on.handle); });
-    }
-    return {publish(memory, stream.context()), memory->address, bytes};
+    const auto memory = make_resource<PoolMemory>(stream.context());
+    memory->home = submission.timeline().shared_from_this();
+    submission.use(*memory);
+    obtain_memory(*memory, bytes, Side::device, "cuMemAllocAsync",
+                  [&](CUdeviceptr& address) { return api::cuMemAllocAsync(&address, bytes, on.handle); });
+    submission.finish();
+    // Of pool memory, this free waits for nothing.
+    memory->own<&api::cuMemFree>(Freeing::after_fence, bytes);
+    memory->add_addresses(memory->handle, bytes);
+    return {memory, memory->handle, bytes};
 }
 
 Span borrow_memory(const Context& context, std::uint64_t address, std::size_t count, std::size_t element_size,
@@ -184,40 +263,46 @@ Span borrow_memory(const Context& context, std::uint64_t address, std::size_t co
     if (bytes > std::numeric_limits<std::uint64_t>::max() - address) {
         reject("Buffer::borrow", "the size overflows: ", bytes, " bytes go past the end of the address space");
     }
-    const auto memory = make_resource<Memory>(context);
-    memory->address = address;
-    memory->keep_alive = std::move(keep_alive);
-    return {publish(memory, context), address, bytes};
+    const auto memory = make_resource<BorrowedMemory>(context);
+    memory->handle = address;
+    if (keep_alive) {
+        memory->hold(std::move(keep_alive), bytes);
+        memory->add_addresses(address, bytes);
+    }
+    return {memory, address, bytes};
 }
 
 Span mapped_span(const Span& pinned) {
-    const auto& memory = state_as<Memory>(pinned.owner, "PinnedBuffer");
+    auto& memory = state_as<Memory>(pinned.owner, "PinnedBuffer");
     if (pinned.bytes == 0) {
         return {pinned.owner, 0, 0};
     }
-    const DriverScope scope{memory.context()};
+    const CurrentContext scope{memory.context()};
     CUdeviceptr first = 0;
-    const CUresult result = api::cuMemHostGetDevicePointer(&first, memory.host(), 0);
+    const CUresult result = api::cuMemHostGetDevicePointer(&first, host_address(memory.handle), 0);
     if (result == CUDA_ERROR_INVALID_VALUE) {
         reject("PinnedBuffer::device_view", "the memory is not mapped for the device; make it with {.mapped = true}");
     }
     check(result, "cuMemHostGetDevicePointer_v2");
-    return {pinned.owner, first + (pinned.address - memory.address), pinned.bytes};
+    const CUdeviceptr address = first + (pinned.address - memory.handle);
+    if (first != memory.handle) {
+        memory.add_addresses(address, pinned.bytes);
+    }
+    return {pinned.owner, address, pinned.bytes};
 }
 
 void prefetch(const Span& managed, const Device* device, const Stream& stream) {
-    StreamState& on = state_of(stream);
-    const StreamScope scope{on, Until::queued, "ManagedBuffer::prefetch_async"};
-    if (live(managed, "ManagedBuffer").bytes != 0) {
-        scope.use({managed.owner.get()});
-        call<&api::cuMemPrefetchAsync_v1>(managed.address, managed.bytes, location(device), on.handle);
+    Submission submission{state_of(stream), Until::queued, "ManagedBuffer::prefetch_async"};
+    if (live(managed, "ManagedBuffer").bytes != 0 && takes_hints(state_of(stream).context(), device)) {
+        submission.use(*managed.owner);
+        call<&api::cuMemPrefetchAsync_v1>(managed.address, managed.bytes, location(device), submission.stream());
     }
-    scope.finish();
 }
 
 void advise(const Span& managed, CUmem_advise advice, const Device* device) {
-    const DriverScope scope{state_as(managed.owner, "ManagedBuffer").context()};
-    if (managed.bytes != 0) {
+    const ContextState& context = state_as(managed.owner, "ManagedBuffer").context();
+    const CurrentContext scope{context};
+    if (managed.bytes != 0 && takes_hints(context, device)) {
         call<&api::cuMemAdvise_v1>(managed.address, managed.bytes, advice, location(device));
     }
 }

@@ -46,10 +46,6 @@ void reject_index(std::size_t index, std::size_t size) {
     reject("Buffer::operator[]", "index ", index, " is past the end of ", size, " elements");
 }
 
-const Context& context_of(const Owner& owner, const char* type) {
-    return state_as(owner, type).user_context();
-}
-
 Span Span::slice(std::size_t offset, std::size_t count, std::size_t element_size) const {
     live(*this, "Buffer");
     if (!fits(offset, count, bytes / element_size)) {

@@ -1,4 +1,4 @@
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/memory/block.hpp"
 #include "objects/transfer/host_copy.hpp"
 #include "status/reject.hpp"
@@ -116,9 +116,9 @@ void copy_box(const To& to, const From& from, const Stream& stream, Until until,
     check_same_extent(to.extent, from.extent, call);
     check_context(to, on, call);
     check_context(from, on, call);
-    const StreamScope scope{on, until, call};
+    Submission submission{on, until, call};
     if (!is_empty(to.extent)) {
-        scope.use({resource_of(to), resource_of(from)});
+        submission.use({resource_of(to), resource_of(from)});
         if (resource_of(from) == nullptr) {
             wait_for_writers(on.handle);
         }
@@ -126,7 +126,7 @@ void copy_box(const To& to, const From& from, const Stream& stream, Until until,
             queue_array_copy(target, source, std::max(pitch_of(target), pitch_of(source)), on);
         });
     }
-    scope.finish();
+    submission.finish();
 }
 
 bool boxes_overlap(const ArrayBox& a, const ArrayBox& b) noexcept {

@@ -9,14 +9,7 @@
 
 namespace cushim::detail {
 
-/// Releases a mipmapped array, and then whatever it was mapped from.
-struct MipmapState final : Resource {
-    using Resource::Resource;
-    void release() noexcept override { api::cuMipmappedArrayDestroy(handle); }
-
-    CUmipmappedArray handle{};
-    Hold source;
-};
+using MipmapState = HandleState<CUmipmappedArray>;
 
 /// A kind of channel that cushim can reason about.
 struct ChannelType {

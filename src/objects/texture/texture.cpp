@@ -1,4 +1,3 @@
-#include "objects/core/borrow.hpp"
 #include "objects/memory/block.hpp"
 #include "objects/texture/array_shape.hpp"
 #include "objects/texture/sampling.hpp"
@@ -15,22 +14,22 @@ using detail::call;
 using detail::Owner;
 using detail::reject;
 
-/// A texture or a surface object.
-struct SamplerState final : detail::Resource {
-    using Resource::Resource;
+/// A texture or a surface object. Its one part is the memory that it reads.
+struct SamplerState final : detail::HandleState<unsigned long long> {
+    using HandleState::HandleState;
 
-    void release() noexcept override { (is_surface ? api::cuSurfObjectDestroy : api::cuTexObjectDestroy)(handle); }
-    void on_dropped() noexcept override { source_in_use.reset(); }
+    /// A graph can then find it inside a struct. Until then no small number there is taken for it.
+    void expose() noexcept override {
+        if (!is_exposed() && !context().forked()) {
+            add_addresses(handle, 0);
+        }
+        Resource::expose();
+    }
 
-    unsigned long long handle{};
-    bool is_surface{false};
     /// Whether the driver may have a view descriptor for it.
     bool may_have_view{true};
     /// The driver reads the border colour back as zeros.
     std::array<float, 4> border_color{};
-    detail::Hold source;
-    /// While it has users it counts as a user of its memory, which keeps a graphics resource mapped.
-    Owner source_in_use;
 };
 
 SamplerState& state_of(const Texture& texture) {
@@ -44,13 +43,11 @@ SamplerState& state_of(const Surface& surface) {
 /// `create(state)` makes the driver's object.
 template <class Create>
 Owner make_sampler(const Owner& source, const Create& create) {
-    const detail::AllocationScope scope{source->user_context()};
-    const auto state = detail::make_resource<SamplerState>(source->context());
-    create(*state);
-    state->disposal = detail::Disposal::wait_first;
-    state->source = source->hold();
-    state->source_in_use = source;
-    return detail::publish(state, source->user_context());
+    const detail::CurrentContext scope{source->context()};
+    const auto state = detail::make_resource<SamplerState>(source->public_context());
+    state->parts = {source};
+    state->context().allocating([&] { create(*state); });
+    return state;
 }
 
 Owner make_texture(const Owner& memory, const detail::TextureSource& source, const TextureOptions& options) {
@@ -65,16 +62,8 @@ Owner make_texture(const Owner& memory, const detail::TextureSource& source, con
                          "array of ", detail::to_text(source.format), " or the read and filter modes");
         }
         check(result, "cuTexObjectCreate");
+        state.own<&api::cuTexObjectDestroy>(detail::Freeing::after_fence);
     });
-}
-
-Owner borrow_sampler(const Context& context, unsigned long long handle, KeepAlive keep_alive, const char* name) {
-    return detail::publish(detail::borrow_resource<SamplerState>(context, handle, std::move(keep_alive), name),
-                           context);
-}
-
-unsigned long long handle_of(const Owner& owner) noexcept {
-    return owner ? static_cast<const SamplerState&>(*owner).handle : 0;
 }
 
 CUDA_RESOURCE_DESC array_descriptor(const detail::ArrayBox& array) {
@@ -109,7 +98,7 @@ void check_memory(const detail::Span& memory, detail::Element element, const cha
 
 template <class Descriptor, auto Get>
 Descriptor read_back(const SamplerState& state) {
-    const detail::DriverScope scope{state.context()};
+    const detail::CurrentContext scope{state.context()};
     Descriptor descriptor{};
     call<Get>(&descriptor, state.handle);
     return descriptor;
@@ -137,7 +126,7 @@ Owner Texture::create(const detail::Span& memory, detail::Element element, const
     const auto [type, channels] = element.format;
     std::size_t most = 0;
     {
-        const detail::DriverScope scope{memory.owner->context()};
+        const detail::CurrentContext scope{memory.owner->context()};
         call<&api::cuDeviceGetTexture1DLinearMaxWidth>(&most, type, channels, memory.owner->context().device.get());
     }
     if (memory.bytes / element.size > most) {
@@ -174,15 +163,7 @@ Owner Texture::create(const detail::Block& memory, detail::Element element, cons
 }
 
 Texture Texture::borrow(const Context& context, CUtexObject handle, KeepAlive keep_alive) {
-    return Texture{borrow_sampler(context, handle, std::move(keep_alive), "Texture::borrow")};
-}
-
-CUtexObject Texture::get() const noexcept {
-    return handle_of(owner_);
-}
-
-const Context& Texture::context() const {
-    return state_of(*this).user_context();
+    return Texture{detail::borrow_resource<SamplerState>(context, handle, std::move(keep_alive), "Texture::borrow")};
 }
 
 CUDA_RESOURCE_DESC Texture::resource_descriptor() const {
@@ -213,21 +194,13 @@ Owner Surface::create(const detail::ArrayBox& array) {
         reject("cushim::Surface", "the array was not made or registered with {.surface = true}");
     }
     return make_sampler(array.owner, [&](SamplerState& state) {
-        state.is_surface = true;
         call<&api::cuSurfObjectCreate>(&state.handle, &resource);
+        state.own<&api::cuSurfObjectDestroy>(detail::Freeing::after_fence);
     });
 }
 
 Surface Surface::borrow(const Context& context, CUsurfObject handle, KeepAlive keep_alive) {
-    return Surface{borrow_sampler(context, handle, std::move(keep_alive), "Surface::borrow")};
-}
-
-CUsurfObject Surface::get() const noexcept {
-    return handle_of(owner_);
-}
-
-const Context& Surface::context() const {
-    return state_of(*this).user_context();
+    return Surface{detail::borrow_resource<SamplerState>(context, handle, std::move(keep_alive), "Surface::borrow")};
 }
 
 CUDA_RESOURCE_DESC Surface::resource_descriptor() const {

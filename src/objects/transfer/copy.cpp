@@ -1,4 +1,4 @@
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/memory/block.hpp"
 #include "objects/transfer/host_copy.hpp"
 #include "status/reject.hpp"
@@ -165,9 +165,9 @@ void copy(const Block& to, const Block& from, const Stream& stream, Until until)
     const char* caller = to.side == Side::host ? "Buffer::copy_to" : "Buffer::copy_from";
     StreamState& on = state_of(stream);
     check_copy(to, from, caller);
-    const StreamScope scope{on, until, caller};
+    Submission submission{on, until, caller};
     if (!is_empty(to.extent)) {
-        scope.use({to.span.owner.get(), from.span.owner.get()});
+        submission.use({to.span.owner.get(), from.span.owner.get()});
         const bool one_run = is_packed(to) && is_packed(from);
         if (one_run && !from.span.owner) {
             copy_to_device(to.span.address, host_pointer(from.span.address), to.span.bytes, on);
@@ -182,23 +182,11 @@ void copy(const Block& to, const Block& from, const Stream& stream, Until until)
             queue_copy(to, from, on);
         }
     }
-    scope.finish();
+    submission.finish();
 }
 
 void copy(const Span& to, Side to_side, const Span& from, Side from_side, std::size_t element_size,
           const Stream& stream, Until until) {
-    if (to.bytes == from.bytes && to.bytes != 0 && (!to.owner || !from.owner)) {
-        // Ordinary memory, done on return: there is nothing to overlap, to lease or to capture.
-        StreamState& on = state_of(stream);
-        const StreamScope scope{on, Until::done, to.owner ? "Buffer::copy_from" : "Buffer::copy_to"};
-        if (to.owner) {
-            copy_to_device(to.address, host_pointer(from.address), to.bytes, on);
-        } else {
-            copy_to_host(host_pointer(to.address), from.address, to.bytes, on);
-        }
-        scope.finish();
-        return;
-    }
     copy(as_block(to, to_side, element_size), as_block(from, from_side, element_size), stream, until);
 }
 

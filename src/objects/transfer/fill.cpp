@@ -2,7 +2,7 @@
 // elements are set and then doubled by copies.
 #include "objects/transfer/fill.hpp"
 
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/transfer/fill_kernel.hpp"
 #include "status/reject.hpp"
 
@@ -105,18 +105,18 @@ void queue_launch(const CUDA_KERNEL_NODE_PARAMS& launch, CUstream stream) {
 
 } // namespace
 
-void plan_fill(const Block& to, const void* value, ContextState& context, bool in_graph, const FillSteps& steps) {
+void plan_fill(const Block& to, const void* value, ContextState& context, CUstream stream, const FillSteps& steps) {
     if (is_empty(to.extent)) {
         return;
     }
     const auto* bytes = static_cast<const std::byte*>(value);
-    if (const auto set = as_memset(to, bytes, in_graph)) {
+    if (const auto set = as_memset(to, bytes, stream == nullptr)) {
         steps.set(*set);
         return;
     }
     // A kernel may not reach another context's memory.
-    const bool reachable = to.span.owner->context().handle == context.handle;
-    if (const auto kernel = reachable ? find_fill_kernel(context, in_graph) : std::nullopt) {
+    const bool reachable = &to.span.owner->context() == &context;
+    if (const auto kernel = reachable ? find_fill_kernel(context, stream) : std::nullopt) {
         kernel->plan(to, bytes, steps.launch);
     } else {
         plan_doubling(to, bytes, steps);
@@ -125,13 +125,13 @@ void plan_fill(const Block& to, const void* value, ContextState& context, bool i
 
 void fill(const Block& to, const void* value, const Stream& stream, Until until) {
     StreamState& on = state_of(stream);
-    const StreamScope scope{on, until, "Buffer::fill"};
-    scope.use({to.span.owner.get()});
-    plan_fill(to, value, on.context(), until == Until::queued && on.capturing(),
+    Submission submission{on, until, "Buffer::fill"};
+    submission.use(*to.span.owner);
+    plan_fill(to, value, on.context(), submission.capture() ? nullptr : on.handle,
               {.set = [&](const CUDA_MEMSET_NODE_PARAMS& set) { queue_set(set, on.handle); },
                .copy = [&](const Block& target, const Block& source) { queue_copy(target, source, on); },
                .launch = [&](const CUDA_KERNEL_NODE_PARAMS& launch) { queue_launch(launch, on.handle); }});
-    scope.finish();
+    submission.finish();
 }
 
 void fill(const Span& to, const void* value, std::size_t element_size, const Stream& stream, Until until) {

@@ -15,8 +15,8 @@ struct FillSteps {
     std::function<void(const CUDA_KERNEL_NODE_PARAMS&)> launch;
 };
 
-/// Breaks a fill into steps for `context`, which must be current. In a graph the steps do not depend on the value, so
-/// that `GraphExec::update` can change it.
-void plan_fill(const Block& to, const void* value, ContextState& context, bool in_graph, const FillSteps& steps);
+/// Breaks a fill into steps for `context`, which must be current. For a graph, `stream` is null, and the steps do not
+/// depend on the value, so that `GraphExec::update` can change it.
+void plan_fill(const Block& to, const void* value, ContextState& context, CUstream stream, const FillSteps& steps);
 
 } // namespace cushim::detail

@@ -1,7 +1,6 @@
 #include "objects/transfer/fill_kernel.hpp"
 
 #include "loader/log.hpp"
-#include "objects/core/resource.hpp"
 #include "platform/static_mutex.hpp"
 #include "status/reject.hpp"
 
@@ -197,14 +196,14 @@ constinit std::size_t fill_cache_additions = 0;
 
 void load_after_wait(ContextState& context) noexcept {
     try {
-        static_cast<void>(find_fill_kernel(context, false));
+        static_cast<void>(find_fill_kernel(context, nullptr));
     } catch (...) { // NOLINT(bugprone-empty-catch): the next fill tries again, and reports it
     }
 }
 
 } // namespace
 
-std::optional<FillKernel> find_fill_kernel(ContextState& context, bool may_wait) {
+std::optional<FillKernel> find_fill_kernel(ContextState& context, CUstream stream) {
     std::unique_lock lock{fill_cache_mutex};
     for (const FillCacheEntry& entry : fill_cache) {
         if (entry.context_id == context.id) {
@@ -212,7 +211,7 @@ std::optional<FillKernel> find_fill_kernel(ContextState& context, bool may_wait)
         }
     }
     lock.unlock(); // two threads may both load, but none waits for another's context
-    if (!may_wait && !is_idle(context)) {
+    if (stream != nullptr && (api::cuStreamQuery(stream) != CUDA_SUCCESS || !context.is_idle())) {
         context.deferred_load = &load_after_wait;
         return std::nullopt;
     }

@@ -21,8 +21,8 @@ struct FillKernel {
 };
 
 /// Loads the kernel on first use in `context`, which must be current. The driver then waits for all the context's work,
-/// which may itself be waiting for this thread. So unless `may_wait`, there is no kernel until cushim's streams have
-/// been found idle, here or after a wait. There is none either if the driver cannot compile PTX.
-[[nodiscard]] std::optional<FillKernel> find_fill_kernel(ContextState& context, bool may_wait);
+/// which may itself be waiting for this thread. So for a fill on a `stream`, there is no kernel until cushim's streams
+/// have been found idle, here or after a wait. There is none either if the driver cannot compile PTX.
+[[nodiscard]] std::optional<FillKernel> find_fill_kernel(ContextState& context, CUstream stream);
 
 } // namespace cushim::detail

@@ -135,7 +135,7 @@ void stage(TakenRing ring, const HostCopy& copy, unsigned workers) {
 }
 
 void copy_large(HostCopy copy, ContextState& context) {
-    Staging& staging = staging_of(context);
+    auto& staging = context.attachment<Staging>();
     while (copy.bytes >= smallest_staged) {
         if (TakenRing ring = take_ring(staging)) {
             const unsigned workers = prepare(*ring, staging, context.device, copy);

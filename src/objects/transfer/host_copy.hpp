@@ -1,7 +1,7 @@
 // Every blocking copy of contiguous host memory that is not known to be page-locked goes through these two.
 #pragma once
 
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/transfer/pipeline.hpp"
 
 #include <functional>

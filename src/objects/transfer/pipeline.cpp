@@ -1,6 +1,6 @@
 #include "objects/transfer/pipeline.hpp"
 
-#include "objects/core/stream_state.hpp"
+#include "objects/core/submission.hpp"
 #include "objects/transfer/thread_pool.hpp"
 #include "platform/processor.hpp"
 

@@ -1,4 +1,4 @@
-// What one driver context keeps for staging, however many `ContextState`s stand for it.
+// What a context keeps for staging.
 #pragma once
 
 #include "objects/core/context_state.hpp"
@@ -8,7 +8,14 @@
 
 namespace cushim::detail {
 
-struct Staging {
+/// It starts without threads or page-locked memory.
+struct Staging final : Attachment {
+    Staging() = default;
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    ~Staging() override;
+    void free_all() noexcept override;
+
     std::atomic<std::uint64_t> copies{0};
     /// The bytes that could have been staged but went to the driver, for want of a ring.
     std::atomic<std::uint64_t> unstaged_bytes{0};
@@ -16,14 +23,6 @@ struct Staging {
     std::atomic<std::int64_t> bytes_until_retry{0};
     /// Two, so that an upload and a download can run at once.
     std::array<Ring, 2> rings;
-
-    // The list's lock guards these.
-    unsigned long long context_id{};
-    unsigned users{};
-    Staging* next{};
 };
-
-/// Makes it on first use, without threads or page-locked memory.
-[[nodiscard]] Staging& staging_of(ContextState& context);
 
 } // namespace cushim::detail

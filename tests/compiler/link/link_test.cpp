@@ -276,6 +276,7 @@ TEST_CASE_FIXTURE(Sandbox, "what does not link is refused with its cause") {
     }
     CHECK_THROWS_AS(static_cast<void>(link({caller(BinaryKind::ptx)}, {.arch = 80})), CompileError);
     CHECK(attempt([] { return link({caller(BinaryKind::ptx)}, {.arch = 80}); }).error().kind() == ErrorKind::compile);
+    CHECK_THROWS_AS(attempt([] { return link({caller(BinaryKind::ptx)}, {.arch = 80}); }).value(), CompileError);
     for (const BinaryKind kind : {BinaryKind::ptx, BinaryKind::lto_ir, BinaryKind::cubin}) {
         CHECK_CONTAINS(failure({ptx, {kind, 80, "neither code nor anything else that a linker could use"}}),
                        "inputs[1]");

@@ -54,6 +54,7 @@ TEST_CASE_FIXTURE(MathFixture, "set and get touch only the view") {
 
 TEST_CASE_FIXTURE(MathFixture, "a context reuses the handles that objects leave") {
     const auto* first = Blas{stream}.get();
+    stream.synchronize(); // for the raw calls that may use it
     const Blas second{stream};
     CHECK(second.get() == first);
     CHECK(Blas{stream}.get() != first);

@@ -1,4 +1,4 @@
-// Who keeps what alive: contexts, borrowed handles, leases, callbacks and captures.
+// Who keeps what alive: contexts, borrowed handles, callbacks, graphs and captures.
 #include "objects/fixture.hpp"
 
 #include <thread>
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(OnFake, "peer access") {
     CHECK_ERROR(first.enable_peer_access(second), "device 0 cannot be a peer of device 1");
 }
 
-TEST_CASE_FIXTURE(WithRig, "borrowed handles are never destroyed, and their keep-alive lasts as long as a lease") {
+TEST_CASE_FIXTURE(WithRig, "borrowed handles are never destroyed, and their keep-alive outlasts their work") {
     const Buffer<float> owned{context, 4};
     const Event event{context};
     auto token = std::make_shared<int>();
@@ -92,127 +92,59 @@ TEST_CASE_FIXTURE(WithRig, "borrowed handles are never destroyed, and their keep
     CHECK_ERROR(Buffer<int>::borrow(context, 0, 1), "null");
 }
 
-TEST_CASE_FIXTURE(WithRig, "a lease lasts until its Launch is gone and its kernel has finished") {
-    driver.hold(stream.get());
-    Launch launch = lease(Buffer<float>{context, 4});
-    CHECK_FALSE(launch.done());
-    SUBCASE("the kernel ends last") {
-        launch = {};
-        CHECK(driver.count("cuMemFree") == 0);
-        driver.release(stream.get());
-        stream.synchronize();
-    }
-    SUBCASE("the Launch ends last") {
-        driver.release(stream.get());
-        stream.synchronize();
-        CHECK(launch.done());
-        CHECK(driver.count("cuMemFree") == 0);
-        launch = {};
-    }
-    CHECK(driver.count("cuMemFree") == 1);
-}
-
-TEST_CASE_FIXTURE(WithRig, "dropping a buffer ends the finished leases on it") {
-    Buffer<float> data{context, 4};
-    lease(data);
-    data = {};
-    CHECK(driver.count("cuMemFree") == 1);
-}
-
-TEST_CASE_FIXTURE(WithRig, "a finished lease does not make its destructor wait for another stream") {
-    const Stream busy{context};
-    driver.hold(busy.get());
-    module.kernel<>("idle")({}, busy);
-    Launch launch = lease(Buffer<float>{context, 4});
-    launch.wait();
-    launch = {};
-    stream.synchronize();
-    CHECK(driver.count("cuMemFree") == 0);
-    driver.release(busy.get());
-    busy.synchronize();
-    CHECK(driver.count("cuMemFree") == 1);
-}
-
-TEST_CASE_FIXTURE(WithRig, "leases that nobody waits for do not pile up") {
+TEST_CASE_FIXTURE(WithRig, "launches that nobody waits for need one event") {
     std::vector<Buffer<float>> buffers(50);
     for (auto& buffer : buffers) {
         buffer = {context, 4};
     }
     for (std::size_t i = 0; i < 2000; ++i) {
-        lease(buffers[i % buffers.size()]);
+        launch_on(buffers[i % buffers.size()]);
     }
     CHECK(driver.launches().size() == 2000);
-    CHECK(driver.count("cuEventCreate") < 100);
-    CHECK(driver.count("cuEventQuery") < 100);
+    CHECK(driver.count("cuEventCreate") == 1);
+    CHECK(driver.count("cuEventQuery") == 0);
 }
 
 TEST_CASE_FIXTURE(WithRig, "a kept Launch is not held up by later ones, whatever was dropped between") {
     const Buffer<float> data{context, 4};
-    lease(data);
-    const Launch kept = lease(data);
+    launch_on(data);
+    const Launch kept = launch_on(data);
     driver.hold(stream.get());
-    lease(data);
-    const Launch last = lease(data);
+    launch_on(data);
+    const Launch last = launch_on(data);
     CHECK(kept.done());
     CHECK_FALSE(last.done());
     driver.release(stream.get());
 }
 
-TEST_CASE_FIXTURE(OnFake, "memory that only a lease holds is waited for before an allocation fails") {
+TEST_CASE_FIXTURE(OnFake, "memory that only queued work uses is waited for before an allocation fails") {
     driver.set_total_memory(0, 64 << 20);
     const Rig rig;
     driver.set_pace(Pace::until_waited);
     for (int i = 0; i < 3; ++i) {
-        rig.lease(Buffer<float>{rig.context, 10 << 20});
+        rig.launch_on(Buffer<float>{rig.context, 10 << 20});
     }
     CHECK_ERROR((Buffer<char>{rig.context, 65 << 20}), "OUT_OF_MEMORY", "68157440 bytes");
-}
-
-TEST_CASE_FIXTURE(OnFake, "the last object of a context waits for its leases, but a Launch never does") {
-    driver.set_pace(Pace::until_waited);
-    std::optional<Rig> rig{std::in_place};
-    Launch launch = rig->lease(Buffer<float>::stream_ordered(rig->stream, 4));
-    SUBCASE("the Launch goes first") {
-        launch = {};
-        CHECK(driver.pending() != 0);
-        rig.reset();
-    }
-    SUBCASE("the Launch goes last") {
-        rig.reset();
-        launch = {};
-        CHECK(driver.pending() != 0);
-        CHECK(driver.count("cuModuleUnload") == 0);
-        driver.set_pace(Pace::immediate);
-        const Context next = Context::create(Device{0});
-        CHECK(driver.count("cuModuleUnload") == 1);
-    }
 }
 
 TEST_CASE_FIXTURE(WithRig, "another context's memory lasts until the work queued on it has finished") {
     const Context other = Context::create(Device{0});
     const Buffer<float> source{context, 4};
+    const std::size_t room = context.memory_info().free;
     driver.hold(stream.get());
     Buffer<float>{other, 4}.copy_from_async(source, stream);
     source.copy_to_async(PinnedBuffer<float>{other, 4, {.portable = true}}, stream);
     Buffer<float>{other, 4}.fill_async(1, stream);
     stream.write_value(Buffer<int>{other, 1}, 1);
     fill({}, stream, ManagedBuffer<float>{other, 4}, 1, 4);
-    CHECK(driver.count("cuMemFree") + driver.count("cuMemFreeHost") == 0);
+    const Stream theirs{other};
+    theirs.synchronize();
+    CHECK(frees() + driver.count("cuMemFreeHost") == 0);
     driver.release(stream.get());
-    stream.synchronize();
-    CHECK(driver.count("cuMemFree") + driver.count("cuMemFreeHost") == 5);
-}
-
-TEST_CASE_FIXTURE(OnFake, "dropping the last Launch does not wait for later work on its dropped stream") {
-    const Context context{Device{0}};
-    driver.set_pace(Pace::until_waited);
-    std::optional<Rig> rig{std::in_place};
-    Launch launch = rig->lease(Buffer<float>{context, 4});
-    launch.wait();
-    rig->module.kernel<>("idle")({}, rig->stream);
-    rig.reset();
-    launch = {};
-    CHECK(driver.pending() != 0);
+    theirs.synchronize();
+    CHECK(driver.count("cuMemFreeAsync") == 3);
+    CHECK(driver.count("cuMemFreeHost") == 1);
+    CHECK(context.memory_info().free == room);
 }
 
 TEST_CASE_FIXTURE(OnFake, "a callback that owns the last objects of its context lets go when a Context is next made") {
@@ -245,14 +177,14 @@ TEST_CASE_FIXTURE(WithRig, "a callback may drop objects and throw, but not call 
     });
     CHECK_ERROR(stream.synchronize(), "a stream callback must not call CUDA");
     stream.synchronize();
-    CHECK(driver.count("cuMemFree") == 1);
+    CHECK(frees() == 1);
     CHECK_ERROR(stream.add_callback({}), "empty");
 }
 
 TEST_CASE_FIXTURE(WithRig, "a fault is an Error wherever it is waited for") {
     driver.set_pace(Pace::until_waited);
     driver.fault_next_launch();
-    const Launch launch = lease(Buffer<float>{context, 4});
+    const Launch launch = launch_on(Buffer<float>{context, 4});
     CHECK_ERROR(launch.wait(), "ILLEGAL_ADDRESS");
     CHECK_ERROR(launch.done(), "ILLEGAL_ADDRESS");
     CHECK_ERROR(stream.synchronize(), "ILLEGAL_ADDRESS");
@@ -269,10 +201,10 @@ TEST_CASE_FIXTURE(WithRig, "a graph keeps what its nodes use, for as long as it 
     graph.reset();
     exec->launch(stream);
     exec.reset();
-    CHECK(driver.count("cuMemFree") == 0);
+    CHECK(frees() == 0);
     driver.release(stream.get());
     stream.synchronize();
-    CHECK(driver.count("cuMemFree") == 2);
+    CHECK(frees() == 2);
     CHECK(driver.launches().at(0).argument<float>(1) == 1);
     CHECK(driver.launches().at(1).argument<float>(1) == 2);
     CHECK(driver.launches().at(1).grid.x == 3);
@@ -304,15 +236,17 @@ TEST_CASE_FIXTURE(WithRig, "a capture keeps what it uses, and nothing else") {
         joined.wait(stream);
         use_and_drop(*this, joined);
         stream.wait(joined);
-        CHECK(driver.count("cuMemFree") == 0);
+        CHECK(frees() == 0);
         use_and_drop(*this, Stream{context});
-        CHECK(driver.count("cuMemFree") == 1);
+        CHECK(frees() == 1);
     });
     driver.clear_records();
     graph->instantiate().launch(stream).wait();
     CHECK(driver.launches().size() == 1);
     graph.reset();
-    CHECK(driver.count("cuMemFree") == 1);
+    CHECK(frees() == 1);
+    driver.clear_records();
+    stream.synchronize();
     CHECK(driver.count("cuModuleUnload") == 1);
 }
 
@@ -329,7 +263,7 @@ TEST_CASE_FIXTURE(WithRig, "on a capturing stream, what would wait throws and le
     CHECK_ERROR(stream.done(), "capturing");
     CHECK_ERROR(context.synchronize(), "capturing");
     CHECK_ERROR(stream.record().synchronize(), "capturing");
-    CHECK_ERROR(lease(data).wait(), "captured");
+    CHECK_ERROR(launch_on(data).wait(), "captured");
     CHECK_ERROR(stream.begin_capture(), "already");
     CHECK_ERROR(fill({.block = 2000}, stream, data, 1, 4), "block");
     pooled = {};
@@ -357,9 +291,7 @@ TEST_CASE_FIXTURE(WithRig, "another library's capture survives everything being 
         std::vector<float> host(4);
         const PinnedBuffer<float> pinned{context, 4};
         const RegisteredBuffer<float> registered{context, host};
-        other.lease(Buffer<float>::from(host, other.stream)).wait();
-        CHECK_ERROR(stream.add_callback([] {}), "not begun through cushim");
-        CHECK_ERROR(Buffer<int>::stream_ordered(stream, 1), "not begun through cushim");
+        other.launch_on(Buffer<float>::from(host, other.stream)).wait();
     }
     CUgraph graph = nullptr;
     REQUIRE(api::cuStreamEndCapture(stream.get(), &graph) == CUDA_SUCCESS);
@@ -371,7 +303,7 @@ TEST_CASE_FIXTURE(WithRig, "the caller's own memory is unlocked as soon as nothi
     const Stream busy{context};
     driver.set_pace(Pace::until_waited);
     module.launch("idle", {}, busy);
-    lease(RegisteredBuffer<float>{context, mine, {.mapped = true}}.device_view());
+    launch_on(RegisteredBuffer<float>{context, mine, {.mapped = true}}.device_view());
     stream.synchronize();
     CHECK(driver.count("cuMemHostUnregister") == 1);
 }
@@ -384,11 +316,6 @@ TEST_CASE_FIXTURE(WithRig, "pool memory is not freed on a stream that may be ano
         fill({}, own, data, 1, 4);
         std::thread{[&] { data = {}; }}.join();
     }
-    SUBCASE("a borrowed stream") {
-        const Stream theirs{context};
-        const Stream borrowed = Stream::borrow(context, theirs.get());
-        lease(Buffer<float>::stream_ordered(borrowed, 4));
-    }
     SUBCASE("a borrowed stream that its owner destroys") {
         Stream theirs{context};
         const auto data = Buffer<float>::stream_ordered(Stream::borrow(context, theirs.get()), 4);
@@ -398,7 +325,7 @@ TEST_CASE_FIXTURE(WithRig, "pool memory is not freed on a stream that may be ano
     CHECK(driver.count("cuMemFreeAsync") == 0);
 }
 
-TEST_CASE_FIXTURE(OnFake, "memory that another context's lease holds is waited for before an allocation fails") {
+TEST_CASE_FIXTURE(OnFake, "memory that another context's work uses is waited for before an allocation fails") {
     driver.set_device_count(2);
     driver.set_total_memory(1, 3U << 20U);
     driver.set_pace(Pace::until_waited);
@@ -415,35 +342,18 @@ TEST_CASE_FIXTURE(WithRig, "a context that was borrowed with a keep-alive still 
     const Stream busy{context};
     driver.hold(busy.get(), Pace::until_waited);
     module.launch("idle", {}, busy);
-    Launch launch = lease(Buffer<float>{borrowed, 4});
+    Launch launch = launch_on(Buffer<float>{borrowed, 4});
     launch.wait();
     launch = {};
     CHECK(driver.pending() != 0);
 }
 
-TEST_CASE_FIXTURE(WithRig, "dropping many leased buffers on a busy GPU asks the driver little") {
-    const Stream busy{context};
-    std::vector<Buffer<float>> buffers;
-    while (buffers.size() < 200) {
-        buffers.emplace_back(context, 4);
-    }
-    driver.hold(busy.get(), Pace::until_waited);
-    module.launch("idle", {}, busy);
-    driver.clear_records();
-    for (Buffer<float>& buffer : buffers) {
-        const Launch launch = lease(std::exchange(buffer, {}));
-        launch.wait();
-    }
-    CHECK(driver.count("cuMemFree") == 0);
-    CHECK(driver.count("cuStreamQuery") < 20 * buffers.size());
-}
-
 TEST_CASE_FIXTURE(WithRig, "a callback may drop a Launch") {
-    auto launch = std::make_shared<Launch>(lease(Buffer<float>{context, 4}));
+    auto launch = std::make_shared<Launch>(launch_on(Buffer<float>{context, 4}));
     stream.add_callback([launch] { *launch = {}; });
     launch.reset();
     context.synchronize();
-    CHECK(driver.count("cuMemFree") == 1);
+    CHECK(frees() == 1);
 }
 
 TEST_CASE_FIXTURE(OnFake, "the primary context is not reset under objects that borrowed it") {

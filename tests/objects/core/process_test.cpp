@@ -10,10 +10,10 @@ using namespace cushim;
 
 namespace {
 
-/// One of everything, with a lease and a capture still open.
+/// One of everything, with a launch and a capture still open.
 struct Everything : test::Rig {
     Everything() {
-        lease(data);
+        launch_on(data);
         capturing.begin_capture();
         data.fill_async(1, capturing);
     }
@@ -23,7 +23,7 @@ struct Everything : test::Rig {
     PinnedBuffer<float> pinned{context, 4};
     Event event = stream.record();
     GraphExec exec = Graph::capture(stream, [&] { data.fill_async(1, stream); }).instantiate();
-    Launch launch = lease(pooled);
+    Launch launch = launch_on(pooled);
     Stream capturing{context};
 };
 
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(test::OnFake, "in a forked child, methods throw and destructor
     const pid_t child = fork();
     if (child == 0) {
         const auto refused = [](const auto& work) { return test::unless_error(work, {"forked"}).empty(); };
-        const bool threw = refused([&] { all->stream.synchronize(); }) && refused([&] { all->lease(all->data); }) &&
+        const bool threw = refused([&] { all->stream.synchronize(); }) && refused([&] { all->launch_on(all->data); }) &&
                            refused([&] { all->fill({}, all->stream, all->data, 1, 4); });
         driver.clear_records();
         all.reset();

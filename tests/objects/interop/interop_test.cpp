@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(Interop, "a resource stays mapped until the mapping and all th
     CHECK_ERROR(mapping.array<Rgba>(), "GraphicsMapping", "empty");
 }
 
-TEST_CASE_FIXTURE(Interop, "an unfinished lease does not keep a resource mapped") {
+TEST_CASE_FIXTURE(Interop, "an unfinished launch does not keep a resource mapped") {
     const auto resource = GraphicsResource::from_gl_buffer(gpu, 1);
     const Module module = Module::load(gpu, idle_ptx);
     driver.hold(stream.get());

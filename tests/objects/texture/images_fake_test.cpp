@@ -117,7 +117,7 @@ TEST_CASE("objects may be destroyed in any order while their work is unfinished"
     }
 }
 
-TEST_CASE_FIXTURE(Images, "a kernel receives the handles, and a lease keeps them without anyone waiting") {
+TEST_CASE_FIXTURE(Images, "a kernel receives the handles, and they outlast it without anyone waiting") {
     driver.hold(stream.get());
     {
         const Array<float> array{gpu, 4, 4, {.surface = true}};
@@ -147,6 +147,7 @@ TEST_CASE_FIXTURE(Images, "what is borrowed is never destroyed, and keeps its ow
     CHECK(Texture::borrow(gpu, texture.get()).get() == texture.get());
     CHECK((!watch.expired() && driver.count("cuTexObjectDestroy") + driver.count("cuArrayDestroy") == 0));
     texture = {};
+    stream.synchronize();
     CHECK((watch.expired() && driver.count("cuArrayDestroy") == 1));
 }
 
@@ -158,7 +159,7 @@ TEST_CASE_FIXTURE(Images, "a pitch that the driver refuses is copied row by row"
 }
 
 TEST_CASE_FIXTURE(Images, "an array with no room says what it was") {
-    driver.fail("cuArray3DCreate", CUDA_ERROR_OUT_OF_MEMORY);
+    driver.fail("cuArray3DCreate", CUDA_ERROR_OUT_OF_MEMORY, fake::always);
     CHECK_ERROR(Array<Rgba>(gpu, 640, 480), "no room", "2D array of 640 x 480 x 1 elements of 4 x uint8");
 }
 

@@ -183,8 +183,9 @@ TEST_CASE_FIXTURE(WithLink, "a ring whose transfers could not be waited for is n
 
 TEST_CASE_FIXTURE(OnFake, "a borrowed context gets its memory back when its last wrapper goes") {
     NEED_CPUS();
-    const Context owner{Device{0}};
-    const auto borrow = [&] { return Link{.context = Context::borrow(owner.get(), std::make_shared<int>())}; };
+    CUcontext theirs = nullptr;
+    check(api::cuDevicePrimaryCtxRetain(&theirs, 0));
+    const auto borrow = [&] { return Link{.context = Context::borrow(theirs, std::make_shared<int>())}; };
     std::optional<Link> first = borrow();
     std::optional<Link> second = borrow();
     REQUIRE(first->warm_up());
@@ -194,4 +195,5 @@ TEST_CASE_FIXTURE(OnFake, "a borrowed context gets its memory back when its last
     CHECK(driver.count("cuMemHostUnregister") == 0);
     second.reset();
     CHECK(driver.count("cuMemHostUnregister") == 1);
+    check(api::cuDevicePrimaryCtxRelease(0));
 }
