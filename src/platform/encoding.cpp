@@ -49,8 +49,9 @@ CleanText clean_text(std::string_view bytes) {
                 bytes.remove_suffix(partial);
             }
             const auto text = platform::to_utf8(bytes.substr(mark.size()), mark.size(), mark.back() == '\xFF');
-            return text ? clean_narrow(*text)
-                        : CleanText{.problem = mark.size() == 2 ? "is broken UTF-16" : "is broken UTF-32"};
+            return text.problem.empty()
+                       ? clean_narrow(text.text)
+                       : CleanText{.problem = (mark.size() == 2 ? "is UTF-16 " : "is UTF-32 ") + text.problem};
         }
     }
     return clean_narrow(bytes);

@@ -1,15 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
-
-namespace cushim::platform {
-
-/// Converts UTF-16 or UTF-32, whose units have `width` bytes. None if a character is broken.
-[[nodiscard]] std::optional<std::string> to_utf8(std::string_view bytes, std::size_t width, bool big_endian);
-
-} // namespace cushim::platform
 
 namespace cushim::detail {
 
@@ -25,3 +17,11 @@ struct CleanText {
 [[nodiscard]] CleanText clean_text(std::string_view bytes);
 
 } // namespace cushim::detail
+
+namespace cushim::platform {
+
+/// Converts UTF-16 or UTF-32, whose units have `width` bytes, and cleans nothing. The problem follows the encoding's
+/// name.
+[[nodiscard]] detail::CleanText to_utf8(std::string_view bytes, std::size_t width, bool big_endian);
+
+} // namespace cushim::platform

@@ -7,6 +7,8 @@
 namespace cushim::platform {
 namespace {
 
+constexpr const char* broken = "with a broken character";
+
 template <class Unit>
 std::basic_string<Unit> units_of(std::string_view bytes, bool big_endian) {
     std::basic_string<Unit> units(bytes.size() / sizeof(Unit), Unit{});
@@ -20,17 +22,18 @@ std::basic_string<Unit> units_of(std::string_view bytes, bool big_endian) {
 
 } // namespace
 
-std::optional<std::string> to_utf8(std::string_view bytes, std::size_t width, bool big_endian) try {
+detail::CleanText to_utf8(std::string_view bytes, std::size_t width, bool big_endian) try {
     if (bytes.size() % width != 0) {
-        return std::nullopt;
+        return {.problem = broken};
     }
     // Windows has no call for UTF-32, and <filesystem> has.
     const std::wstring wide = width == 2 ? units_of<wchar_t>(bytes, big_endian)
                                          : std::filesystem::path{units_of<char32_t>(bytes, big_endian)}.native();
     std::string text = narrow(wide, WC_ERR_INVALID_CHARS);
-    return text.empty() == wide.empty() ? std::optional{std::move(text)} : std::nullopt;
+    const bool whole = text.empty() == wide.empty();
+    return {std::move(text), whole ? "" : broken};
 } catch (const std::system_error&) {
-    return std::nullopt;
+    return {.problem = broken};
 }
 
 } // namespace cushim::platform
