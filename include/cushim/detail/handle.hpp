@@ -43,7 +43,7 @@ private:
 } // namespace cushim::detail
 
 template <std::derived_from<cushim::detail::AnyHandle> T>
-struct std::hash<T> { // NOLINT(cert-dcl58-cpp): it depends on a type of ours
+struct std::hash<T> { // NOLINT(bugprone-std-namespace-modification): T is a type of ours
     std::size_t operator()(const T& handle) const noexcept {
         return std::hash<std::uint64_t>{}(cushim::detail::raw_handle(cushim::detail::Access::owner(handle)));
     }

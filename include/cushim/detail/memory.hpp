@@ -50,7 +50,7 @@ inline const Span& live(const Span& span, const char* type) {
 [[nodiscard]] Span allocate_managed(const Context& context, std::size_t count, std::size_t element_size);
 [[nodiscard]] Block allocate_pitched(const Context& context, const Extent& extent, std::size_t element_size);
 [[nodiscard]] Span allocate_pinned(const Context& context, std::size_t count, std::size_t element_size, unsigned flags);
-[[nodiscard]] Span register_host(const Context& context, const Span& memory, unsigned flags, KeepAlive keep_alive);
+[[nodiscard]] Span register_host(const Context& context, const Span& host, unsigned flags, KeepAlive keep_alive);
 [[nodiscard]] Span borrow_memory(const Context& context, std::uint64_t address, std::size_t count,
                                  std::size_t element_size, KeepAlive keep_alive);
 

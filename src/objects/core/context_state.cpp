@@ -132,7 +132,9 @@ std::vector<std::shared_ptr<ContextState>> ContextState::all() {
     std::vector<std::shared_ptr<ContextState>> states;
     const std::scoped_lock lock{registry_mutex};
     for (ContextState* state = registry; state != nullptr; state = state->next_) {
-        if (!state->forked() && !(states.emplace_back() = state->weak_from_this().lock())) {
+        std::shared_ptr<ContextState>& share = states.emplace_back();
+        share = state->forked() ? nullptr : state->weak_from_this().lock();
+        if (!share) {
             states.pop_back();
         }
     }

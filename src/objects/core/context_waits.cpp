@@ -21,7 +21,7 @@ void ContextState::list_as_busy(Timeline& timeline) noexcept try {
     if (timeline.listed) {
         return;
     }
-    busy_.push_back(timeline.shared_from_this());
+    busy_.push_back(timeline.share());
     timeline.listed = true;
     if (busy_.size() < prune_busy_at_) {
         return;

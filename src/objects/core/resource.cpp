@@ -31,7 +31,7 @@ void Resource::add_use(Timeline& timeline) {
         std::erase_if(uses_, [](const auto& used) { return !used->is_open() && used->idle(); });
         prune_uses_at_ = 2 * uses_.size() + 16;
     }
-    uses_.insert(timeline.shared_from_this());
+    uses_.insert(timeline.share());
     if (timeline.context != state_) {
         timeline.used_by_others = true;
     }

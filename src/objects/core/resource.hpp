@@ -20,7 +20,7 @@ public:
 
     [[nodiscard]] ContextState& context() const noexcept { return *state_; }
     [[nodiscard]] const Context& public_context() const noexcept { return context_; }
-    [[nodiscard]] Owner share() { return shared_from_this(); }
+    [[nodiscard]] Owner share() noexcept { return weak_from_this().lock(); }
 
     /// The driver's handle, as a number.
     [[nodiscard]] virtual std::uint64_t raw() const noexcept { return 0; }

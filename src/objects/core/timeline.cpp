@@ -32,7 +32,7 @@ CUresult EventPool::take(std::shared_ptr<CUevent_st>& event) noexcept try {
         spare_.reserve(all_.capacity());
     }
     lock.unlock();
-    event = {handle, [pool = shared_from_this(), generation = platform::fork_generation()](CUevent used) {
+    event = {handle, [pool = weak_from_this().lock(), generation = platform::fork_generation()](CUevent used) {
                  if (generation == platform::fork_generation()) {
                      const std::scoped_lock held{pool->mutex_};
                      pool->spare_.push_back(used);
@@ -108,7 +108,7 @@ void Timeline::record_after_work() noexcept {
 Fence Timeline::record() {
     std::unique_lock lock{mutex_};
     const CUresult result = record_event();
-    Fence made{shared_from_this(), recorded_, event_};
+    Fence made{share(), recorded_, event_};
     lock.unlock();
     check(result, "cuEventRecord");
     return made;

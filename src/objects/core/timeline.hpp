@@ -42,6 +42,8 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 public:
     Timeline(ContextState& of, CUstream stream, bool is_own);
 
+    [[nodiscard]] std::shared_ptr<Timeline> share() noexcept { return weak_from_this().lock(); }
+
     /// Whether the stream is part of a capture. A default stream's context must be current.
     [[nodiscard]] bool capturing() { return (exposed_ || in_capture_) && ask_capturing(); }
 
@@ -63,7 +65,7 @@ public:
     void note_finished(std::uint64_t number) noexcept;
 
     /// A fence after all work so far. It gets its event from `has_passed`.
-    [[nodiscard]] Fence fence() noexcept { return {shared_from_this(), submitted_}; }
+    [[nodiscard]] Fence fence() noexcept { return {share(), submitted_}; }
     /// Whether the fence's work has finished, or was stopped by a fault. `caller` is any context that the caller holds.
     [[nodiscard]] static bool has_passed(Fence& fence, const ContextState& caller, Waiting waiting) noexcept;
 

@@ -193,7 +193,7 @@ GraphicsMapping GraphicsResource::map(const Stream& stream) const {
     check_graphics(result, "cuGraphicsMapResources");
     submission.finish();
     state->registration = std::static_pointer_cast<Registration>(owner_);
-    state->home = submission.timeline().shared_from_this();
+    state->home = submission.timeline().share();
     state->stream = on.cleanup.free || on.cleanup.keep_alive ? on.share() : nullptr;
     return detail::Access::make<GraphicsMapping>(state);
 }

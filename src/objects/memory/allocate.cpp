@@ -243,7 +243,7 @@ Span allocate_ordered(const Stream& stream, std::size_t count, std::size_t eleme
         return span;
     }
     const auto memory = make_resource<PoolMemory>(stream.context());
-    memory->home = submission.timeline().shared_from_this();
+    memory->home = submission.timeline().share();
     submission.use(*memory);
     obtain_memory(*memory, bytes, Side::device, "cuMemAllocAsync",
                   [&](CUdeviceptr& address) { return api::cuMemAllocAsync(&address, bytes, on.handle); });
