@@ -9,13 +9,12 @@
 #include "loader/state.hpp"
 #include "loader/version.hpp"
 #include "platform/isolation.hpp"
+#include "platform/shared_mutex.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <deque>
-#include <mutex>
-#include <shared_mutex>
 #include <thread>
 
 namespace cushim::detail {
@@ -77,7 +76,7 @@ void check_cubin(const CubinTarget& cubin, const std::string& name, Arch arch) {
 /// `check_cubin` leaves only damaged files to refuse. Each CUBIN is added while no other step runs, so that none is
 /// caught waiting.
 struct LinkerLock {
-    std::shared_mutex mutex;
+    platform::SharedMutex mutex;
     bool stuck{false};
 };
 
@@ -98,8 +97,8 @@ nvJitLinkResult run_step(const Step& step) {
     return result;
 }
 
-using BesideOthers = std::shared_lock<std::shared_mutex>;
-using Alone = std::unique_lock<std::shared_mutex>;
+using BesideOthers = std::shared_lock<platform::SharedMutex>;
+using Alone = std::unique_lock<platform::SharedMutex>;
 
 class Linker {
 public:

@@ -5,6 +5,8 @@
 // is reported by the fake.
 #pragma once
 
+#include "platform/shared_mutex.hpp"
+
 #include <cushim/array.hpp>
 #include <cushim/cushim.hpp>
 #include <cushim/texture.hpp>
@@ -12,7 +14,6 @@
 #include <atomic>
 #include <mutex>
 #include <random>
-#include <shared_mutex>
 #include <variant>
 
 namespace cushim::test {
@@ -32,7 +33,7 @@ struct StressWorld {
     /// Every keep-alive and callback has a share.
     std::shared_ptr<int> token{std::make_shared<int>()};
     /// As in any app, captures begun outside cushim are kept apart from calls on the whole context.
-    std::shared_mutex raw_captures;
+    platform::SharedMutex raw_captures;
 
     std::mutex mutex;
     std::array<std::optional<Source>, 24> sources;
