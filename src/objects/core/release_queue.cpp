@@ -40,7 +40,10 @@ void ReleaseQueue::add(Cleanup cleanup, const Timelines& timelines) {
 
 void ReleaseQueue::advance(Entries entry) noexcept {
     auto& [cleanup, fences, serial] = entry.front();
-    std::erase_if(fences, [](const Fence& fence) { return fence.timeline->has_finished(fence.number); });
+    // A collection may already have been past the next fence's timeline.
+    while (!fences.empty() && Timeline::has_passed(fences.back(), context_, Waiting::no)) {
+        fences.pop_back();
+    }
     if (!fences.empty()) {
         const std::scoped_lock lock{mutex_};
         by_fence_.emplace(key_of(fences.back()), entry.begin());

@@ -98,6 +98,23 @@ TEST_CASE_FIXTURE(WithRig, "memory is freed after every stream that used it, and
     }
 }
 
+TEST_CASE_FIXTURE(WithRig, "one collection frees what many streams have finished with, in any order") {
+    const Buffer<float> memory{context, 4};
+    auto owner = std::make_shared<int>();
+    const std::weak_ptr<int> kept = owner;
+    auto lent = Buffer<float>::borrow(context, memory.get(), 4, std::move(owner));
+    std::vector<Stream> streams(16);
+    driver.set_pace(Pace::until_waited);
+    for (Stream& on : streams) {
+        lent.fill_async(0, on = Stream{context});
+    }
+    lent = {};
+    CHECK_FALSE(kept.expired());
+    driver.set_pace(Pace::immediate);
+    const Context again{Device{0}};
+    CHECK(kept.expired());
+}
+
 TEST_CASE_FIXTURE(WithRig, "a fence does not wait for what was queued after the drop") {
     driver.hold(stream.get(), Pace::until_waited);
     fill({}, stream, Buffer<float>{context, 4}, 1, 4);
