@@ -161,20 +161,18 @@ TEST_CASE("a texture and its array may be dropped while a kernel has yet to read
     const auto filled = [&](float value) { return Array<float>::from(Floats(4, value), {2, 2}, Stream{s.gpu}); };
 
     late_read({}, s.stream, Texture{filled(1)}, out, pause);
-    CHECK(s.stream.done());
     CHECK(out.to_vector(s.stream)[0] == 1);
 
     s.module.launch("late_read", {}, s.stream, Texture{filled(2)}, out, pause);
     const Texture successor{filled(-1)};
     CHECK(out.to_vector(s.stream)[0] == 2);
 
-    // With a borrowed texture, only the array's own release can wait.
+    // With a borrowed texture, only the array's own release keeps it for the kernel.
     MipmappedArray<float> chain{s.gpu, {2, 2}};
     chain.level(0).copy_from(Floats(4, 3), s.stream);
     const Texture over_borrowed{MipmappedArray<float>::borrow(s.gpu, chain.get())};
     late_read({}, s.stream, over_borrowed, out, pause);
     chain = {};
-    CHECK(s.stream.done());
     CHECK(out.to_vector(s.stream)[0] == 3);
 }
 
