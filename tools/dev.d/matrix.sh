@@ -65,7 +65,7 @@ job_tsan() {
     fetch_wheels cuda-12.0 nvidia-{cuda-runtime,cuda-nvcc,cuda-cccl,cuda-nvrtc,nvjitlink,cublas}-cu12'==12.0.*' 'nvidia-cufft-cu12==11.0.*'
     use_headers_of cuda-12.0
     configure_job tsan nvrtc,nvjitlink,cudart,cublas,cufft -Db_sanitize=thread
-    TSAN_OPTIONS=halt_on_error=1 test_job tsan
+    TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tests/support/tsan-suppressions.txt'" test_job tsan
 }
 
 job_consumers() {
