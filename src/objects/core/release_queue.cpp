@@ -40,10 +40,6 @@ void ReleaseQueue::add(Cleanup cleanup, const Timelines& timelines) {
 
 void ReleaseQueue::advance(Entries entry) noexcept {
     auto& [cleanup, fences, serial] = entry.front();
-    // A collection may already have been past the next fence's timeline.
-    while (!fences.empty() && Timeline::has_passed(fences.back(), context_, Waiting::no)) {
-        fences.pop_back();
-    }
     if (!fences.empty()) {
         const std::scoped_lock lock{mutex_};
         by_fence_.emplace(key_of(fences.back()), entry.begin());
@@ -106,6 +102,11 @@ void ReleaseQueue::collect_on(std::uintptr_t timeline) noexcept {
         by_fence_.erase(first);
         any_waiting_ = !waiting_.empty();
         lock.unlock();
+        // A collection may already have been past the next fence's timeline.
+        auto& fences = entry.front().fences;
+        while (!fences.empty() && Timeline::has_passed(fences.back(), context_, Waiting::no)) {
+            fences.pop_back();
+        }
         advance(std::move(entry));
     }
 }

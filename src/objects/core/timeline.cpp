@@ -108,7 +108,7 @@ void Timeline::record_after_work() noexcept {
 Fence Timeline::record() {
     std::unique_lock lock{mutex_};
     const CUresult result = record_event();
-    Fence made{share(), recorded_, event_};
+    Fence made{shared_from_this(), recorded_, event_};
     lock.unlock();
     check(result, "cuEventRecord");
     return made;
