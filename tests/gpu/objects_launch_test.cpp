@@ -217,7 +217,8 @@ TEST_CASE("every kind of argument arrives") {
           std::vector<double>{1, -8, 200, -300, 60000, -70000, 4e9, -5e9, 6e9, 1.5, 2.25, 9, 0.125, 3, 1});
 }
 
-TEST_CASE("a module, a stream and buffers are dropped while their untyped kernel runs") {
+TEST_CASE("a module, a stream and buffers are dropped while their untyped kernel runs" *
+          doctest::test_suite("unsanitized")) {
     NEED_GPU();
     const Context context{Device{0}};
     const Gate gate{context};

@@ -28,6 +28,12 @@ struct OnFake {
     /// How often device memory was freed, in either way.
     [[nodiscard]] std::size_t frees() const { return driver.count("cuMemFree") + driver.count("cuMemFreeAsync"); }
 
+    /// A context's first allocation also frees something, which a case should not count.
+    void begin_counting(const Context& context) const {
+        static_cast<void>(Buffer<char>{context, 1});
+        driver.clear_records();
+    }
+
     /// The first recorded call that had to wait, if any.
     [[nodiscard]] std::string blocked_call() const {
         for (const fake::Call& call : driver.calls()) {
@@ -54,6 +60,8 @@ struct Rig {
 };
 
 /// The fixture of most cases.
-struct WithRig : OnFake, Rig {};
+struct WithRig : OnFake, Rig {
+    WithRig() { begin_counting(context); }
+};
 
 } // namespace cushim::test

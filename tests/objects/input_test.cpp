@@ -290,7 +290,7 @@ TEST_CASE_FIXTURE(WithRig, "a real CUBIN is refused at every shorter length, and
         refused += attempt([&] { return Module::load(context, cubin.bytes().first(size)); }) ? 0 : 1;
     }
     CHECK(refused == cubin.bytes().size());
-    CHECK(driver.count("cuModuleLoadDataEx") == 1); // the fixture's
+    CHECK(driver.count("cuModuleLoadDataEx") == 0);
 
     const Module loaded = Module::load(context, cubin);
     CHECK_ERROR(loaded.kernel<int>("none"), "takes 0 arguments");

@@ -29,7 +29,6 @@ void Submission::begin(const char* call) {
     }
     if (!stream_.is_one_queue()) [[unlikely]] {
         own_timeline_ = std::make_shared<Timeline>(stream_.context(), stream_.handle, false);
-        own_timeline_->close();
         timeline_ = own_timeline_.get();
     }
     uncounted_ = until_ == Until::queued;

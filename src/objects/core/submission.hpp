@@ -23,7 +23,13 @@ public:
     explicit Submission(StreamState& stream);
     Submission(const Submission&) = delete;
     Submission& operator=(const Submission&) = delete;
-    ~Submission() { count(); }
+    ~Submission() {
+        count();
+        // Not sooner: a resource forgets a timeline that is closed and idle.
+        if (own_timeline_) [[unlikely]] {
+            own_timeline_->close();
+        }
+    }
 
     /// Names what the work is about to use: it notes the stream, or the capture keeps it. The caller holds it until the
     /// work is counted. Null ones are skipped.

@@ -65,10 +65,18 @@ bool Timeline::ask_capturing() {
 std::uint64_t Timeline::count_work() noexcept {
     last_thread_.store(std::this_thread::get_id(), std::memory_order_relaxed);
     const std::uint64_t number = ++submitted_;
+    ensure_listed();
+    return number;
+}
+
+void Timeline::ensure_listed() noexcept {
     if (!listed) [[unlikely]] {
         context->list_as_busy(*this);
     }
-    return number;
+}
+
+bool Timeline::records_each_work() const noexcept {
+    return exposed_ && (!owned || context->is_shared_by_threads());
 }
 
 void Timeline::note_finished(std::uint64_t number) noexcept {
@@ -99,7 +107,7 @@ CUresult Timeline::record_event() noexcept {
 }
 
 void Timeline::record_after_work() noexcept {
-    if (!owned || context->is_shared_by_threads()) {
+    if (records_each_work()) {
         const std::scoped_lock lock{mutex_};
         record_event();
     }
@@ -173,9 +181,13 @@ bool Timeline::queue_unasked(const std::function<void()>& queue) noexcept {
         return false;
     }
     queue();
+    // Once the lock is gone, the stream may end or begin a capture. This thread has not become its last user, either.
+    ++submitted_;
+    if (records_each_work()) {
+        record_event();
+    }
     lock.unlock();
-    count_work();
-    record_if_wanted();
+    ensure_listed();
     return true;
 }
 
@@ -193,12 +205,11 @@ void Timeline::expose() noexcept {
     if (exposed_) {
         return;
     }
+    const CurrentContext scope{*context, std::nothrow};
+    const auto lock = scope ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
     // This is the last moment at which any thread may record.
-    if (const CurrentContext scope{*context, std::nothrow}) {
-        const std::scoped_lock lock{mutex_};
-        if (may_queue(false)) {
-            record_event();
-        }
+    if (scope && may_queue(false)) {
+        record_event();
     }
     exposed_ = true;
 }

@@ -103,6 +103,8 @@ public:
 
 private:
     [[nodiscard]] bool ask_capturing();
+    void ensure_listed() noexcept;
+    [[nodiscard]] bool records_each_work() const noexcept;
     void record_after_work() noexcept;
     void attach_event(Fence& fence) noexcept;
     // The caller of these holds the lock.

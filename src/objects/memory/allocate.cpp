@@ -18,15 +18,21 @@ void* host_address(CUdeviceptr address) noexcept {
 /// A stream that never has work. A free in its order waits for nothing, where cuMemFree waits for the whole context.
 class FreeingStream final : public Attachment {
 public:
-    [[nodiscard]] bool free(CUdeviceptr address) noexcept {
-        std::unique_lock lock{mutex_};
-        if (CUstream made = nullptr; stream_ == nullptr) {
-            if (api::cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
-                return false;
-            }
+    /// The driver sets up its stream-ordered allocator on first use, which takes milliseconds that a drop should not.
+    /// So the first call uses it once.
+    [[nodiscard]] bool open() noexcept {
+        const std::scoped_lock lock{mutex_};
+        if (CUstream made = nullptr; !stream_ && api::cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
             stream_ = made;
+            if (CUdeviceptr scrap = 0; api::cuMemAllocAsync(&scrap, 1, stream_) == CUDA_SUCCESS) {
+                static_cast<void>(free(scrap));
+            }
         }
-        lock.unlock();
+        return stream_ != nullptr;
+    }
+
+    /// Once it is open.
+    [[nodiscard]] bool free(CUdeviceptr address) const noexcept {
         if (api::cuMemFreeAsync(address, stream_) == CUDA_ERROR_NOT_SUPPORTED) {
             return false;
         }
@@ -125,12 +131,9 @@ void own_device_memory(Memory& memory, std::size_t bytes) {
     if (!context.limits.has_pools) {
         return;
     }
-    memory.cleanup.try_free = [stream = &context.attachment<FreeingStream>(), address = memory.handle] {
-        return stream->free(address);
-    };
-    // The driver sets its pools up on first use, which takes milliseconds that a drop should not.
-    CUmemoryPool pool = nullptr;
-    api::cuDeviceGetMemPool(&pool, context.device.get());
+    if (auto& stream = context.attachment<FreeingStream>(); stream.open()) {
+        memory.cleanup.try_free = [&stream, address = memory.handle] { return stream.free(address); };
+    }
 }
 
 /// The host reads and writes such memory through its address, so it counts as given out from the start.

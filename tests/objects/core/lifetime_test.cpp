@@ -129,6 +129,7 @@ TEST_CASE_FIXTURE(OnFake, "memory that only queued work uses is waited for befor
 
 TEST_CASE_FIXTURE(WithRig, "another context's memory lasts until the work queued on it has finished") {
     const Context other = Context::create(Device{0});
+    begin_counting(other);
     const Buffer<float> source{context, 4};
     const std::size_t room = context.memory_info().free;
     driver.hold(stream.get());

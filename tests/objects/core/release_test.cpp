@@ -1,4 +1,5 @@
 // When what was dropped is freed, and that nobody waits for it.
+#include "objects/core/submission.hpp"
 #include "objects/fixture.hpp"
 
 #include <cushim/array.hpp>
@@ -123,6 +124,54 @@ TEST_CASE_FIXTURE(WithRig, "a fence does not wait for what was queued after the 
     passed.synchronize();
     CHECK(frees() == 1);
     CHECK(driver.pending() != 0);
+}
+
+TEST_CASE_FIXTURE(WithRig, "memory waits for work on a per-thread stream that was queued beside many other uses") {
+    const Stream per_thread = Stream::borrow(context, CU_STREAM_PER_THREAD);
+    Buffer<float> data{context, 4};
+    {
+        detail::Submission slow{detail::state_of(per_thread), detail::Until::queued, "slow"};
+        const detail::Span& span = detail::Access::span(data);
+        slow.use(*span.owner);
+        std::async(std::launch::async, [&] {
+            for (int use = 0; use < 100; ++use) {
+                data.fill(0, per_thread);
+            }
+        }).get();
+        driver.hold(CU_STREAM_PER_THREAD);
+        check(api::cuMemsetD32Async(span.address, 1, 4, slow.stream()));
+    }
+    data = {};
+    CHECK(frees() == 0);
+    const auto scope = context.make_current();
+    driver.release(CU_STREAM_PER_THREAD);
+    per_thread.synchronize();
+    CHECK(frees() == 1);
+}
+
+TEST_CASE_FIXTURE(WithRig, "a thread that only drops does not queue on a stream that another may be capturing") {
+    auto first = Buffer<float>::stream_ordered(stream, 4);
+    auto second = Buffer<float>::stream_ordered(stream, 4);
+    std::async(std::launch::async, [&] {
+        first = {};
+        CHECK(driver.count("cuMemFreeAsync") == 1);
+        static_cast<void>(stream.get());
+        second = {};
+        CHECK(driver.count("cuMemFreeAsync") == 1);
+    }).get();
+    stream.synchronize();
+    CHECK(frees() == 2);
+}
+
+TEST_CASE_FIXTURE(OnFake, "the driver's allocator is set up by the first allocation, and not by the first drop") {
+    const Context context{Device{0}};
+    std::array buffers{Buffer<float>{context, 4}, Buffer<float>{context, 4}};
+    CHECK(driver.count("cuMemAllocAsync") == 1);
+    CHECK(driver.count("cuMemAlloc") == 2);
+    driver.clear_records();
+    buffers = {};
+    CHECK(driver.count("cuStreamCreate") == 0);
+    CHECK(driver.count("cuMemFreeAsync") == 2);
 }
 
 TEST_CASE_FIXTURE(WithRig, "frees that can block are left to a wait that finds the context idle") {
