@@ -6,6 +6,7 @@
 #include <cushim/texture.hpp>
 
 #include <future>
+#include <thread>
 
 using namespace cushim;
 using test::Gate;
@@ -134,6 +135,68 @@ TEST_CASE("captures survive another thread's context-wide calls and drops, and m
         REQUIRE(graph.nodes().size() == 1);
     } while (other.wait_for(std::chrono::seconds{0}) != std::future_status::ready);
     CHECK_NOTHROW(other.get());
+}
+
+// Only when contexts and engines compete for the GPU does a new plan's kernel overtake the upload of its tables, in
+// about one plan of a hundred.
+TEST_CASE("a new FFT plan works at once on a crowded GPU") {
+    NEED_GPU();
+    const Blocked gpu;
+    const Blocked rival{.context = Context::create(Device{0})};
+    const PinnedBuffer<char> host{gpu.context, 64 << 20};
+    const Buffer<char> uploaded{gpu.context, host.size()};
+    const Buffer<Complex> memory{gpu.context, 2048};
+    std::vector<Stream> streams(9);
+    for (Stream& stream : streams) {
+        stream = Stream{gpu.context};
+    }
+    const auto spin = [](const Blocked& on, const Stream& stream, unsigned long long nanoseconds) {
+        return on.module.launch("gated_sum", {}, stream, on.gate.words.device_view(), nanoseconds, nullptr, 0);
+    };
+    std::atomic<bool> enough{false};
+    std::vector<std::future<void>> crowd;
+    const auto repeat = [&](const auto& work) {
+        crowd.push_back(std::async(std::launch::async, [&enough, work] {
+            while (!enough) {
+                work();
+            }
+        }));
+    };
+    for (int copy = 0; copy < 4; ++copy) {
+        for (const Stream& stream : {Stream::borrow(gpu.context, CU_STREAM_LEGACY),
+                                     Stream::borrow(gpu.context, CU_STREAM_PER_THREAD), Stream{gpu.context}}) {
+            repeat([&, stream] {
+                spin(gpu, stream, 250'000).wait();
+                std::this_thread::sleep_for(std::chrono::microseconds{100});
+            });
+        }
+    }
+    repeat([&] {
+        const Launch first = spin(rival, rival.busy, 3'000'000);
+        spin(rival, rival.busy, 3'000'000);
+        first.wait();
+    });
+    repeat([&] {
+        uploaded.copy_from_async(host, gpu.busy);
+        uploaded.copy_from(host, gpu.busy);
+    });
+
+    const auto transform_with_new_plans = [&] {
+        for (std::size_t round = 0; round < 500; ++round) {
+            const std::size_t count = std::size_t{128} << round % 5;
+            const Stream& stream = streams[round % streams.size()];
+            const auto signal = memory.view(0, count);
+            signal.fill(1, stream);
+            FftPlan<Complex>{stream, Shape::row_major({count})}.forward(signal, signal);
+            CHECK(signal.view(0, 1).to_vector(stream).front().real() == static_cast<float>(count));
+            gpu.context.synchronize();
+        }
+    };
+    CHECK_NOTHROW(transform_with_new_plans());
+    enough = true;
+    for (auto& thread : crowd) {
+        CHECK_NOTHROW(thread.get());
+    }
 }
 
 TEST_CASE("read-only memory can be registered and uploaded") {

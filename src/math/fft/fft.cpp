@@ -73,6 +73,8 @@ void add_transform(FftState& plan, FftLayout layout, CUstream stream) {
                                             layout.from.stride, layout.from.distance, layout.to.embed.data(),
                                             layout.to.stride, layout.to.distance, kind_of(layout.types), layout.batch,
                                             &made.work_bytes);
+            // cuFFT uploads the plan's tables on the legacy stream, and returns before they have arrived.
+            call<&api::cuStreamSynchronize>(CU_STREAM_LEGACY);
         } catch (const Error&) {
             api::cufftDestroy(made.handle);
             throw;

@@ -1,4 +1,5 @@
 // CUSHIM_STRESS_SECONDS makes it run for that long, with one seed after another.
+// Set CUSHIM_STRESS_SANITIZED under compute-sanitizer.
 #include "objects/stress/stress.hpp"
 #include "support/test.hpp"
 
@@ -14,6 +15,16 @@ namespace {
 /// The number of values checked.
 std::size_t run_stress(unsigned seed, bool on_fake, int steps) {
     constexpr unsigned threads = 6;
+    // compute-sanitizer breaks other threads' captures, and can deadlock when two threads load code.
+    const bool in_turn = std::getenv("CUSHIM_STRESS_SANITIZED") != nullptr; // NOLINT(concurrency-mt-unsafe)
+    std::mutex turns;
+    const auto take_turn = [&] {
+        if (!in_turn) {
+            return std::unique_lock<std::mutex>{};
+        }
+        std::this_thread::sleep_for(std::chrono::microseconds{100}); // or one thread keeps the turn
+        return std::unique_lock{turns};
+    };
     std::weak_ptr<int> token;
     std::size_t checked = 0;
     const Context context{Device{0}};
@@ -29,10 +40,12 @@ std::size_t run_stress(unsigned seed, bool on_fake, int steps) {
         std::vector<std::future<void>> running;
         running.reserve(threads);
         for (auto& program : programs) {
-            running.push_back(std::async(std::launch::async, [&program, steps] {
+            running.push_back(std::async(std::launch::async, [&program, &take_turn, steps] {
                 for (int step = 0; step < steps; ++step) {
+                    const auto turn = take_turn();
                     program->step();
                 }
+                const auto turn = take_turn();
                 program->check_all();
                 program.reset();
             }));
