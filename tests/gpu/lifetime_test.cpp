@@ -137,6 +137,18 @@ TEST_CASE("captures survive another thread's context-wide calls and drops, and m
     CHECK_NOTHROW(other.get());
 }
 
+TEST_CASE("planning an FFT is refused where it would break a blocking stream's capture") {
+    NEED_GPU();
+    const Blocked gpu;
+    const Stream blocking{gpu.context, {.blocking = true}};
+    const Buffer<int> word{gpu.context, 1};
+    const Graph graph = Graph::capture(blocking, [&] {
+        CHECK_ERROR((FftPlan<Complex>{gpu.stream, Shape::row_major({512})}), "blocking stream", "make the plan first");
+        gpu.module.launch("add", {}, blocking, word, 1);
+    });
+    CHECK(graph.nodes().size() == 1);
+}
+
 // Only when contexts and engines compete for the GPU does a new plan's kernel overtake the upload of its tables, in
 // about one plan of a hundred.
 TEST_CASE("a new FFT plan works at once on a crowded GPU") {
@@ -155,6 +167,7 @@ TEST_CASE("a new FFT plan works at once on a crowded GPU") {
     };
     std::atomic<bool> enough{false};
     std::vector<std::future<void>> crowd;
+    const std::shared_ptr<void> stops_crowd_first{nullptr, [&](void* /*nothing*/) { enough = true; }};
     const auto repeat = [&](const auto& work) {
         crowd.push_back(std::async(std::launch::async, [&enough, work] {
             while (!enough) {

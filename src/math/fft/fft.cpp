@@ -65,6 +65,11 @@ void add_transform(FftState& plan, FftLayout layout, CUstream stream) {
     plan.context().allocating([&] {
         // For some sizes, planning breaks any open capture and fails.
         const CaptureGuard::Turn turn = plan.context().guard.enter_context_wide("cushim::FftPlan");
+        if (CUstreamCaptureStatus status{};
+            api::cuStreamIsCapturing(CU_STREAM_LEGACY, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) {
+            fail(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "cushim::FftPlan", "planning uses the legacy stream, ",
+                 "which would break the open capture of a blocking stream; make the plan first");
+        }
         call<&api::cufftCreate>(&made.handle);
         watch_for_shutdown<LibraryId::cufft>();
         try {

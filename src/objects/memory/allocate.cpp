@@ -21,14 +21,17 @@ public:
     /// The driver sets up its stream-ordered allocator on first use, which takes milliseconds that a drop should not.
     /// So the first call uses it once.
     [[nodiscard]] bool open() noexcept {
-        const std::scoped_lock lock{mutex_};
-        if (CUstream made = nullptr; !stream_ && api::cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
-            stream_ = made;
-            if (CUdeviceptr scrap = 0; api::cuMemAllocAsync(&scrap, 1, stream_) == CUDA_SUCCESS) {
-                static_cast<void>(free(scrap));
-            }
+        std::unique_lock lock{mutex_};
+        CUstream made = nullptr;
+        if (stream_ != nullptr || api::cuStreamCreate(&made, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
+            return stream_ != nullptr;
         }
-        return stream_ != nullptr;
+        stream_ = made;
+        lock.unlock();
+        if (CUdeviceptr scrap = 0; api::cuMemAllocAsync(&scrap, 1, made) == CUDA_SUCCESS) {
+            static_cast<void>(free(scrap));
+        }
+        return true;
     }
 
     /// Once it is open.
