@@ -25,7 +25,7 @@ int main() try {
     const auto x = cushim::Buffer<float>::from(host_x, stream);
     const auto y = cushim::Buffer<float>::from(host_y, stream);
     const cushim::Buffer<float> out{context, n};
-    saxpy({.grid = (n + 255) / 256, .block = 256}, stream, 2.5F, x, y, out, n);
+    saxpy({.grid = cushim::grid_for(n, 256), .block = 256}, stream, 2.5F, x, y, out, n);
     const std::vector<float> results = out.to_vector(stream);
 
     const bool on_cpu = context.device().is_cpu();

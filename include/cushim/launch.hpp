@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cushim/context.hpp>
+#include <cushim/extent.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -25,11 +26,41 @@ struct Fence {
 using EarlierCallbacks = std::shared_ptr<const std::vector<CallbackRange>>;
 
 [[noreturn]] void reject_dimension(std::uint64_t magnitude, bool negative);
+[[noreturn]] void reject_count(bool negative);
+[[noreturn]] void reject_grid(char axis, std::uint64_t elements, unsigned block);
+
+/// CUDA's `dim3` and `uint3`, and whatever else has just their three members.
+template <class T>
+concept HasXyz = sizeof(T) == 3 * sizeof(unsigned) && std::same_as<decltype(T::x), unsigned> &&
+                 std::same_as<decltype(T::y), unsigned> && std::same_as<decltype(T::z), unsigned>;
+
+/// How many elements there are along each axis.
+struct ElementCounts {
+    template <std::integral X, std::integral Y = unsigned, std::integral Z = unsigned>
+    constexpr ElementCounts(X x_count, Y y_count = 1, Z z_count = 1)
+        : x{widen(x_count)}, y{widen(y_count)}, z{widen(z_count)} {}
+    constexpr ElementCounts(const Extent& extent) noexcept : x{extent.width}, y{extent.height}, z{extent.depth} {}
+    template <HasXyz T>
+    constexpr ElementCounts(const T& counts) noexcept : x{counts.x}, y{counts.y}, z{counts.z} {}
+
+    template <class T>
+    static constexpr std::uint64_t widen(T count) {
+        const bool negative = count != T{} && !(count > T{});
+        if (negative || static_cast<T>(static_cast<std::uint64_t>(count)) != count) {
+            reject_count(negative);
+        }
+        return static_cast<std::uint64_t>(count);
+    }
+
+    std::uint64_t x;
+    std::uint64_t y;
+    std::uint64_t z;
+};
 
 } // namespace detail
 
-/// The size of a grid, a block or a cluster. It takes any integer types, and throws `Error` for a value that is
-/// negative or needs more than 32 bits.
+/// The size of a grid, a block or a cluster. It takes CUDA's `dim3` or `uint3`, or any integer types, and throws
+/// `Error` for a value that is negative or needs more than 32 bits.
 struct Dim3 {
     unsigned x{1};
     unsigned y{1};
@@ -39,6 +70,8 @@ struct Dim3 {
 
     template <std::integral X, std::integral Y = unsigned, std::integral Z = unsigned>
     constexpr Dim3(X x_size, Y y_size = 1, Z z_size = 1) : x{narrow(x_size)}, y{narrow(y_size)}, z{narrow(z_size)} {}
+    template <detail::HasXyz T>
+    constexpr Dim3(const T& size) noexcept : x{size.x}, y{size.y}, z{size.z} {}
 
     friend bool operator==(const Dim3&, const Dim3&) = default;
 
@@ -53,6 +86,19 @@ private:
         return static_cast<unsigned>(bits);
     }
 };
+
+/// The smallest grid of such blocks that has a thread for each element: `grid_for(n, 256)`, `grid_for({w, h}, {16,
+/// 16})` or `grid_for(image.extent(), block)`. No elements give an empty grid. Throws `Error` for a negative count, an
+/// empty block, or more than 4294967295 blocks along an axis.
+[[nodiscard]] constexpr Dim3 grid_for(const detail::ElementCounts& elements, const Dim3& block) {
+    const auto blocks = [](char axis, std::uint64_t count, unsigned size) {
+        if (size == 0 || count > std::uint64_t{0xffffffffU} * size) {
+            detail::reject_grid(axis, count, size);
+        }
+        return (count + size - 1) / size;
+    };
+    return {blocks('x', elements.x, block.x), blocks('y', elements.y, block.y), blocks('z', elements.z, block.z)};
+}
 
 struct LaunchConfig {
     /// In blocks.

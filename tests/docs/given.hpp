@@ -26,7 +26,7 @@ extern const cushim::Event start, stop;
 extern const cushim::Module module;
 extern const cushim::LaunchConfig config;
 extern const cushim::Kernel<float, const float*, const float*, float*, std::size_t> saxpy;
-extern const cushim::Kernel<float4*> animate;
+extern const cushim::Kernel<float4*, std::size_t> animate;
 
 extern const char* source;
 extern const char* kernels;

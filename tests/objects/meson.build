@@ -1,6 +1,7 @@
 test('objects', executable('objects_test', 'core/capture_test.cpp', 'core/fault_test.cpp', 'core/lifetime_test.cpp',
                            'core/process_test.cpp', 'core/release_test.cpp', 'input_test.cpp',
                            'launch/argument_test.cpp', 'launch/bundle_test.cpp', 'launch/load_failure_test.cpp',
+                           'launch/grid_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
                            dependencies: [cushim_dep, support_dep], kwargs: test_program),
      env: test_env + fake_env, depends: fake_lib, suite: 'objects', timeout: 120)
