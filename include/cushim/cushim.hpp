@@ -17,6 +17,7 @@
 #include <cushim/log.hpp>
 #include <cushim/memory.hpp>
 #include <cushim/module.hpp>
+#include <cushim/pinned_resource.hpp>
 #include <cushim/staging.hpp>
 #include <cushim/stream.hpp>
 #include <cushim/texture.hpp>

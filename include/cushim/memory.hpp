@@ -5,3 +5,4 @@
 #include <cushim/managed.hpp>
 #include <cushim/pinned.hpp>
 #include <cushim/pitched.hpp>
+#include <cushim/pool.hpp>

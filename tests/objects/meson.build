@@ -12,7 +12,9 @@ driver_log_test = executable('driver_log_test', 'driver_log_test.cpp', dependenc
 images_test = executable('images_test', 'core/callback_test.cpp', 'interop/execution_test.cpp',
                          'texture/array_test.cpp', 'texture/texture_test.cpp',
                          dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
-transfers_test = executable('transfers_test', 'graph/graph_test.cpp', 'transfer/copy_test.cpp',
+transfers_test = executable('transfers_test', 'graph/graph_test.cpp',
+                            'memory/pinned_resource_test.cpp',
+                            'transfer/copy_test.cpp',
                             'transfer/fill_test.cpp', dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
 images_fake_test = executable('images_fake_test', 'interop/interop_test.cpp', 'texture/images_fake_test.cpp',
                               dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)

@@ -6,6 +6,7 @@
 #include "objects/core/current_context.hpp"
 #include "objects/core/droppable.hpp"
 #include "objects/core/launch_log.hpp"
+#include "objects/core/pools.hpp"
 #include "objects/core/release_queue.hpp"
 
 #include <cushim/error.hpp>
@@ -116,6 +117,7 @@ public:
     ReleaseQueue releases{*this};
     CaptureGuard guard;
     AddressMap addresses;
+    Pools pools;
     LaunchLog launches{*this};
     /// Shared by all wrappers of the legacy stream.
     const std::shared_ptr<CallbackOrder> legacy_callbacks;

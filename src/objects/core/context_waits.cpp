@@ -136,6 +136,7 @@ void ContextState::reclaim_memory(bool with_spares) {
             Fence fence{timeline, timeline->last_pool_free};
             static_cast<void>(Timeline::has_passed(fence, *context, Waiting::yes));
         }
+        context->pools.trim_all();
         if (with_spares) {
             // Beside a capture that does not end, the allocation goes without.
             static_cast<void>(attempt([&] { context->free_spares(""); }));

@@ -12,6 +12,7 @@ objects_core_dep = declare_dependency(sources: files(
   'event.cpp',
   'fake_driver.cpp',
   'launch_log.cpp',
+  'pools.cpp',
   'release_queue.cpp',
   'resource.cpp',
   'stream.cpp',

@@ -1,15 +1,16 @@
+#include "objects/memory/allocate.hpp"
+
 #include "objects/core/submission.hpp"
 #include "objects/memory/block.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/memory.hpp>
 
+#include <bit>
 #include <limits>
 
 namespace cushim::detail {
 namespace {
-
-using Memory = HandleState<CUdeviceptr>;
 
 void* host_address(CUdeviceptr address) noexcept {
     return Span{nullptr, address, 0}.pointer<void>();
@@ -97,24 +98,6 @@ struct BorrowedMemory final : Memory {
     }
 };
 
-/// `obtain(address)` calls `symbol`.
-template <class Obtain>
-void obtain_memory(Memory& memory, std::size_t bytes, Side side, const char* symbol, const Obtain& obtain) {
-    ContextState& context = memory.context();
-    context.allocating([&] {
-        const CUresult result = obtain(memory.handle);
-        MemoryInfo info;
-        if (result != CUDA_ERROR_OUT_OF_MEMORY) {
-            check(result, symbol);
-        } else if (side == Side::device && driver<&api::cuMemGetInfo>(&info.free, &info.total) == CUDA_SUCCESS) {
-            fail(result, symbol, "asked for ", bytes, " bytes, and ", subject(context.device), " has ", info.free,
-                 " free of ", info.total);
-        } else {
-            fail(result, symbol, "asked for ", bytes, " bytes");
-        }
-    });
-}
-
 /// `obtain(memory)` makes and owns it.
 template <class Obtain>
 Span allocate(const Context& context, std::size_t bytes, const Obtain& obtain) {
@@ -139,10 +122,8 @@ void own_device_memory(Memory& memory, std::size_t bytes) {
     }
 }
 
-/// The host reads and writes such memory through its address, so it counts as given out from the start.
 void own_host_memory(Memory& memory, std::size_t bytes, Freeing freeing, CUresult (*free)(void*) noexcept) {
     memory.cleanup = {freeing, bytes, [free, host = host_address(memory.handle)] { free(host); }};
-    memory.expose();
 }
 
 /// Without it, as on Windows, pages move only between launches, and the driver refuses hints about them.
@@ -157,13 +138,41 @@ CUdevice location(const Device* device) noexcept {
 
 } // namespace
 
+void reject_allocation(const ContextState& context, CUresult result, const char* symbol, std::size_t bytes, Side side) {
+    if (result != CUDA_ERROR_OUT_OF_MEMORY) {
+        check(result, symbol);
+    }
+    if (MemoryInfo info; side == Side::device && driver<&api::cuMemGetInfo>(&info.free, &info.total) == CUDA_SUCCESS) {
+        fail(result, symbol, "asked for ", bytes, " bytes, and ", subject(context.device), " has ", info.free,
+             " free of ", info.total);
+    }
+    fail(result, symbol, "asked for ", bytes, " bytes");
+}
+
+void obtain_device_memory(Memory& memory, std::size_t bytes) {
+    obtain_memory(memory, bytes, Side::device, "cuMemAlloc_v2",
+                  [&](CUdeviceptr& address) { return driver<&api::cuMemAlloc>(&address, bytes); });
+    own_device_memory(memory, bytes);
+}
+
+void obtain_pinned_memory(Memory& memory, std::size_t bytes, unsigned flags) {
+    obtain_memory(memory, bytes, Side::host, "cuMemHostAlloc", [&](CUdeviceptr& address) {
+        void* host = nullptr;
+        const CUresult result = driver<&api::cuMemHostAlloc>(&host, bytes, flags);
+        address = reinterpret_cast<std::uintptr_t>(host);
+        return result;
+    });
+    own_host_memory(memory, bytes, Freeing::when_idle, driver<&api::cuMemFreeHost>);
+}
+
+std::size_t with_headroom(std::size_t bytes) noexcept {
+    const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 4, 1);
+    return std::max(bytes, (bytes + step - 1) / step * step);
+}
+
 Span allocate_device(const Context& context, std::size_t count, std::size_t element_size) {
     const std::size_t bytes = byte_count(count, element_size, "cushim::Buffer");
-    return allocate(context, bytes, [&](Memory& memory) {
-        obtain_memory(memory, bytes, Side::device, "cuMemAlloc_v2",
-                      [&](CUdeviceptr& address) { return driver<&api::cuMemAlloc>(&address, bytes); });
-        own_device_memory(memory, bytes);
-    });
+    return allocate(context, bytes, [&](Memory& memory) { obtain_device_memory(memory, bytes); });
 }
 
 Span allocate_managed(const Context& context, std::size_t count, std::size_t element_size) {
@@ -177,16 +186,12 @@ Span allocate_managed(const Context& context, std::size_t count, std::size_t ele
     });
 }
 
+// The host reads and writes page-locked memory through its address, so that counts as given out from the start.
 Span allocate_pinned(const Context& context, std::size_t count, std::size_t element_size, unsigned flags) {
     const std::size_t bytes = byte_count(count, element_size, "cushim::PinnedBuffer");
     return allocate(context, bytes, [&](Memory& memory) {
-        obtain_memory(memory, bytes, Side::host, "cuMemHostAlloc", [&](CUdeviceptr& address) {
-            void* host = nullptr;
-            const CUresult result = driver<&api::cuMemHostAlloc>(&host, bytes, flags);
-            address = reinterpret_cast<std::uintptr_t>(host);
-            return result;
-        });
-        own_host_memory(memory, bytes, Freeing::when_idle, driver<&api::cuMemFreeHost>);
+        obtain_pinned_memory(memory, bytes, flags);
+        memory.expose();
     });
 }
 
@@ -211,6 +216,7 @@ Span register_host(const Context& context, const Span& host, unsigned flags, Kee
         obtain_memory(memory, host.bytes, Side::host, "cuMemHostRegister_v2", lock_pages);
         own_host_memory(memory, host.bytes, keep_alive ? Freeing::when_idle : Freeing::drop_waits,
                         driver<&api::cuMemHostUnregister>);
+        memory.expose();
     });
     span.owner->cleanup.keep_alive = std::move(keep_alive);
     return span;
