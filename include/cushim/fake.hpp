@@ -47,6 +47,7 @@ struct Launch {
     CUstream stream = nullptr; ///< CU_STREAM_LEGACY or CU_STREAM_PER_THREAD for a default stream.
     CUcontext context = nullptr;
     std::vector<std::vector<std::byte>> arguments{};
+    bool programmatic = false; ///< It may start before the kernel ahead of it ends, though on the fake it never does.
 
     /// Throws std::logic_error if there is no such argument or T has another size.
     template <class T>

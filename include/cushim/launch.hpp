@@ -101,7 +101,7 @@ private:
 }
 
 struct LaunchConfig {
-    /// In blocks.
+    /// In blocks. With none along any axis, nothing is launched.
     Dim3 grid{};
     /// In threads.
     Dim3 block{};
@@ -111,6 +111,9 @@ struct LaunchConfig {
     Dim3 cluster{};
     /// All blocks are resident at once, so that the grid can synchronise.
     bool cooperative{false};
+    /// The kernel may start before the one ahead of it has ended. It must call cudaGridDependencySynchronize(), and do
+    /// so before it touches memory that earlier work uses. Code for a GPU before sm_90 runs in the usual order.
+    bool programmatic_launch{false};
 };
 
 /// A kernel or a graph in flight, to wait for. There is no need to keep it, or anything that the work uses.

@@ -10,6 +10,10 @@ bool is_fill_kernel(const KernelDeclaration& kernel) {
 }
 
 void imitate_fill_kernel(Work& work, const Launch& launch) {
+    work.hidden = true;
+    if (launch.arguments.empty()) { // the entry that stands for an empty grid
+        return;
+    }
     const auto number = [&](std::size_t index) { return static_cast<std::size_t>(launch.argument<Id>(index)); };
     const auto period = launch.argument<std::uint32_t>(8);
     const std::vector<std::byte>& pattern = launch.arguments.at(9);
@@ -22,7 +26,6 @@ void imitate_fill_kernel(Work& work, const Launch& launch) {
     };
     const Place place = locate(launch.argument<Id>(0), sum(start_of(runs - 1), length));
     work.uses.push_back(place.owner);
-    work.hidden = true;
     work.run = [=] {
         std::byte* const first = place.data();
         std::memcpy(first, pattern.data(), std::min<std::size_t>(period, length));

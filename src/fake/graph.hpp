@@ -9,7 +9,8 @@ struct Node : Resource {
     Id graph = 0;
     Work work{};
     std::vector<CUgraphNode> dependencies{};
-    std::vector<void*> arguments{}; ///< What cuGraphKernelNodeGetParams last gave out.
+    std::set<CUgraphNode> programmatic{}; ///< Those of the dependencies whose edge is.
+    std::vector<void*> arguments{};       ///< What cuGraphKernelNodeGetParams last gave out.
 };
 
 /// Its `parts` are the nodes.
@@ -22,6 +23,12 @@ struct Graph : Resource {
 CUgraphNode add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work work);
 /// The nodes that no other depends on.
 std::vector<CUgraphNode> leaves(const Graph& graph);
+
+/// The driver's convention for lists: with no array, gives the count.
+void list_nodes(const std::vector<CUgraphNode>& nodes, CUgraphNode* array, std::size_t* count);
+/// For a captured programmatic launch.
+void add_programmatic_edges(Node& node);
+void define_edges();
 
 /// Gives a kernel node these attributes, or fails and leaves it as it was.
 void set_launch_attributes(Work& work, const std::optional<Extent>& cluster, bool cooperative);

@@ -57,6 +57,9 @@ std::vector<Step> make_plan(const Graph& graph) {
             }
             if (dependencies.size() == node->dependencies.size() && places.emplace(id, plan.size()).second) {
                 plan.push_back({id, node->work, std::move(dependencies)});
+                if (auto& launch = plan.back().work.launch) {
+                    launch->programmatic = !node->programmatic.empty();
+                }
             }
         }
         require(plan.size() > planned);
@@ -91,6 +94,8 @@ void update_executable(CUgraphExec handle, CUgraph source, CUgraphExecUpdateResu
         refuse_if(before.work.type != after.work.type, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, after.node);
         const Id node = std::exchange(after.node, before.node);
         if (before.work.launch && after.work.launch) {
+            refuse_if(before.work.launch->programmatic != after.work.launch->programmatic,
+                      CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, node);
             refuse_if(before.work.launch->cooperative != after.work.launch->cooperative,
                       CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, node);
             after.work.launch->cluster = before.work.launch->cluster; // as the real driver mostly does
@@ -171,35 +176,14 @@ void check_dependency(const Graph& graph, CUgraphNode dependency) {
     require(find_node(dependency)->graph == graph.id);
 }
 
-void add_dependency(const Graph& graph, Node& node, CUgraphNode dependency) {
-    auto& known = node.dependencies;
-    check_dependency(graph, dependency);
-    require(node.graph == graph.id && id_of(dependency) != node.id &&
-            std::find(known.begin(), known.end(), dependency) == known.end());
-    known.push_back(dependency);
-}
-
-void add_dependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, std::size_t count) {
-    for (std::size_t index = 0; index < count; ++index) {
-        add_dependency(*find_graph(graph), *find_node(items(to, count)[index]), items(from, count)[index]);
-    }
-}
-
 void destroy_node(CUgraphNode node) {
     auto& nodes = find<Graph>(find_node(node)->graph)->parts;
     for (const Id other : nodes) {
         std::erase(find_node(other)->dependencies, node);
+        find_node(other)->programmatic.erase(node);
     }
     std::erase(nodes, id_of(node));
     destroy(id_of(node));
-}
-
-/// The driver's convention for lists: with no array, gives the count.
-void list_nodes(const std::vector<CUgraphNode>& nodes, CUgraphNode* array, std::size_t* count) {
-    for (std::size_t index = 0; array != nullptr && index < deref(count); ++index) {
-        array[index] = index < nodes.size() ? nodes[index] : nullptr;
-    }
-    deref(count) = array == nullptr ? nodes.size() : std::min(*count, nodes.size());
 }
 
 template <bool only_roots>
@@ -276,20 +260,12 @@ void define_nodes() {
     define("cuGraphKernelNodeSetAttribute", set_node_attribute);
     define("cuGraphKernelNodeGetAttribute", get_node_attribute);
     define("cuGraphKernelNodeGetParams_v2", get_kernel_params);
-    define("cuGraphAddDependencies", add_dependencies);
-#if CUDA_VERSION >= 12030
-    define("cuGraphAddDependencies_v2",
-           [](CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData*,
-              std::size_t count) { add_dependencies(graph, from, to, count); });
-#endif
     define("cuGraphDestroyNode", destroy_node, Role::frees);
     define("cuGraphGetNodes", get_nodes<false>);
     define("cuGraphGetRootNodes", get_nodes<true>);
     define("cuGraphNodeGetType",
            [](CUgraphNode node, CUgraphNodeType* type) { deref(type) = find_node(node)->work.type; });
-    define("cuGraphNodeGetDependencies", [](CUgraphNode node, CUgraphNode* array, std::size_t* count) {
-        list_nodes(find_node(node)->dependencies, array, count);
-    });
+    define_edges();
 }
 
 void release_user_object(CUuserObject handle, unsigned count) {
@@ -368,7 +344,17 @@ CUgraphNode add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Wo
     node->graph = graph.id;
     node->work = std::move(work);
     node->dependencies.assign(dependencies.begin(), dependencies.end());
+    if (node->work.launch && node->work.launch->programmatic) {
+        add_programmatic_edges(*node);
+    }
     return handle_of<CUgraphNode>(node->id);
+}
+
+void list_nodes(const std::vector<CUgraphNode>& nodes, CUgraphNode* array, std::size_t* count) {
+    for (std::size_t index = 0; array != nullptr && index < deref(count); ++index) {
+        array[index] = index < nodes.size() ? nodes[index] : nullptr;
+    }
+    deref(count) = array == nullptr ? nodes.size() : std::min(*count, nodes.size());
 }
 
 std::vector<CUgraphNode> leaves(const Graph& graph) {

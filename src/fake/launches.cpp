@@ -130,6 +130,9 @@ Launch launch_from(const CUlaunchConfig* pointer) {
         if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
             launch.cooperative = each.value.cooperative != 0;
         }
+        if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+            launch.programmatic = each.value.programmaticStreamSerializationAllowed != 0;
+        }
         if (each.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
             launch.cluster = {each.value.clusterDim.x, each.value.clusterDim.y, each.value.clusterDim.z};
         }

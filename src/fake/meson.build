@@ -33,6 +33,7 @@ fake_objects = static_library(
   'control.cpp',
   'copies.cpp',
   'devices.cpp',
+  'edges.cpp',
   'entry.cpp',
   'fill_kernel.cpp',
   'graphs.cpp',

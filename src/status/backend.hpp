@@ -31,7 +31,7 @@ struct Backend {
 /// Set in the handle of a backend's context, and in no address. So any copy of cushim can keep it from the driver.
 inline constexpr std::uintptr_t backend_context_bits = ~(UINTPTR_MAX >> 1U) | 1U;
 
-/// A backend's fill kernel is the null function, and this is its one argument.
+/// A backend's fill kernel is the null function, and this is its one argument. All zeros fill nothing.
 struct BackendFill {
     CUdeviceptr address;
     const std::byte* value;

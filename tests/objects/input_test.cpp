@@ -142,7 +142,7 @@ TEST_CASE_FIXTURE(WithRig, "a launch that cannot run is refused") {
 #if CUDA_VERSION >= 12040
     CHECK_ERROR(module.function("scale"), "_Z5scaleIfEvPT_, fill, idle", "extern \"C\"");
 #endif
-    CHECK_ERROR(idle({.grid = 0}, stream), "grid of 0 x 1 x 1");
+    CHECK_ERROR(idle({.grid = 0, .block = 0}, stream), "block of 0 x 1 x 1");
     CHECK_ERROR(idle({.grid = {1, 65536}}, stream), "grid of 1 x 65536 x 1", "2147483647 x 65535 x 65535");
     CHECK_ERROR(idle({.block = {1, 1, 65}}, stream), "block of 1 x 1 x 65");
     CHECK_ERROR(idle({.block = {64, 32}}, stream), "2048 threads", "at most 1024");

@@ -182,6 +182,9 @@ bool Dialect::learn_from(std::string_view log) {
     if (says("runtime APIs are not declared") || (has_default_device() && says("identifier \"cuda"))) {
         is_new = pre_include("launch.cuh") || is_new;
     }
+    for (const std::string_view name : words_after(log, "identifier \"")) {
+        is_new = declare(name, std::array{std::string_view{"dependent_launch.cuh"}}) || is_new;
+    }
     for (const std::string_view before :
          {"identifier \"", "global scope has no \"", "\"std\" has no member \"", "\"std\" has no member class \""}) {
         const std::size_t count = before.starts_with('"') ? implicit_headers.size() : implicit_without_cccl;

@@ -19,6 +19,7 @@ standard_texts = files(
   'texts/cstring.cuh',
   'texts/ctime.cuh',
   'texts/cub.cuh',
+  'texts/dependent_launch.cuh',
   'texts/functional.cuh',
   'texts/host.cuh',
   'texts/implicit.cuh',

@@ -108,6 +108,9 @@ SharedWork fill_work(const BackendFill& fill) {
     const Rows to{bytes_at(fill.address), fill.pitch, fill.slice_height};
     std::vector value(fill.value, fill.value + fill.element_size);
     return make_work(CU_GRAPH_NODE_TYPE_KERNEL, [to, fill, value = std::move(value)] {
+        if (value.empty()) { // it stands for an empty grid
+            return;
+        }
         // The row's start is doubled only while it stays in the cache.
         constexpr std::size_t cached_bytes = 8192;
         const std::size_t row_bytes = fill.width * value.size();

@@ -2,6 +2,8 @@
 #include "loader/log.hpp"
 #include "objects/core/stream_state.hpp"
 #include "objects/graph/graph_state.hpp"
+#include "objects/graph/kernel_edges.hpp"
+#include "objects/launch/graph_launch.hpp"
 #include "objects/launch/launch.hpp"
 #include "objects/memory/block.hpp"
 #include "objects/transfer/fill.hpp"
@@ -85,6 +87,21 @@ private:
     std::vector<CUgraphNode> added_;
 };
 
+CUDA_KERNEL_NODE_PARAMS node_parameters(const GraphLaunch& launch) noexcept {
+    const LaunchConfig& config = launch.config;
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    parameters.func = launch.function;
+    parameters.gridDimX = config.grid.x;
+    parameters.gridDimY = config.grid.y;
+    parameters.gridDimZ = config.grid.z;
+    parameters.blockDimX = config.block.x;
+    parameters.blockDimY = config.block.y;
+    parameters.blockDimZ = config.block.z;
+    parameters.sharedMemBytes = static_cast<unsigned>(config.shared_bytes);
+    parameters.kernelParams = launch.arguments;
+    return parameters;
+}
+
 void set_attribute(CUgraphNode node, const CUlaunchAttribute& attribute) {
     call_driver<&api::cuGraphKernelNodeSetAttribute>(node, attribute.id, &attribute.value);
 }
@@ -151,7 +168,8 @@ void replace_kernel(GraphState& graph, CUgraphNode node, const CUDA_KERNEL_NODE_
             cleared.id = attribute.id;
             set_attribute(node, cleared);
         }
-        call_driver<&api::cuGraphKernelNodeSetParams>(node, &parameters);
+        set_programmatic_edges(graph.handle, node, config.programmatic_launch,
+                               [&] { call_driver<&api::cuGraphKernelNodeSetParams>(node, &parameters); });
     } catch (...) {
         for (const CUlaunchAttribute& attribute : former) {
             driver<&api::cuGraphKernelNodeSetAttribute>(node, attribute.id, &attribute.value);
@@ -264,25 +282,26 @@ GraphNode Graph::kernel_node(const GraphNode* existing, const Nodes& after, cons
     detail::CheckedArguments checked{kernel, arguments};
     const detail::CurrentContext scope{kernel.module->context()};
     detail::prepare_launch(kernel, config);
-
-    CUDA_KERNEL_NODE_PARAMS parameters{};
-    parameters.func = kernel.handle;
-    parameters.gridDimX = config.grid.x;
-    parameters.gridDimY = config.grid.y;
-    parameters.gridDimZ = config.grid.z;
-    parameters.blockDimX = config.block.x;
-    parameters.blockDimY = config.block.y;
-    parameters.blockDimZ = config.block.z;
-    parameters.sharedMemBytes = static_cast<unsigned>(config.shared_bytes);
-    parameters.kernelParams = checked.data();
-
+    const auto launch = detail::graph_launch(kernel, config, checked.data());
     if (existing != nullptr) {
-        detail::replace_kernel(state, detail::handle_in(state, *existing, "Graph::set_kernel"), parameters, config,
+        CUgraphNode node = detail::handle_in(state, *existing, "Graph::set_kernel");
+        if (!launch) {
+            detail::fail(CUDA_ERROR_NOT_SUPPORTED, "Graph::set_kernel",
+                         "a kernel node can have an empty grid only where the driver can compile PTX");
+        }
+        detail::replace_kernel(state, node, detail::node_parameters(*launch), launch->config,
                                detail::named_by(kernel, arguments));
         return *existing;
     }
     Addition addition{state, after, detail::named_by(kernel, arguments), "Graph::add_kernel"};
-    detail::set_launch_attributes(addition.add<&api::cuGraphAddKernelNode>(&parameters), config);
+    if (launch) {
+        const CUDA_KERNEL_NODE_PARAMS parameters = detail::node_parameters(*launch);
+        CUgraphNode node = addition.add<&api::cuGraphAddKernelNode>(&parameters);
+        detail::set_launch_attributes(node, launch->config);
+        if (launch->config.programmatic_launch) {
+            detail::set_programmatic_edges(state.handle, node, true);
+        }
+    }
     return addition.commit();
 }
 

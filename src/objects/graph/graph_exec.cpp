@@ -1,7 +1,7 @@
 #include "objects/core/submission.hpp"
 #include "objects/graph/graph_notes.hpp"
 #include "objects/graph/graph_state.hpp"
-#include "objects/launch/module_state.hpp"
+#include "objects/launch/launch.hpp"
 #include "status/reject.hpp"
 
 #include <map>
@@ -50,12 +50,7 @@ Dim3 cluster_of(CUgraphNode node) {
     }
     CUDA_KERNEL_NODE_PARAMS parameters{};
     call_driver<&api::cuGraphKernelNodeGetParams>(node, &parameters);
-    const auto own = [&](CUfunction_attribute which) { return detail::function_attribute(parameters.func, which); };
-    if (parameters.func == nullptr || own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) == 0) {
-        return {};
-    }
-    return {own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH), own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-            own(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+    return parameters.func != nullptr ? detail::own_cluster(parameters.func) : Dim3{};
 }
 
 /// The nodes of child graphs count after the graph's own. The caller holds the graph's lock.
@@ -91,7 +86,7 @@ Clusters clusters_of(const GraphState& graph) {
 const char* difference(CUgraphExecUpdateResult result) noexcept {
     switch (result) {
     case CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED:
-        return "its nodes or their dependencies differ";
+        return "its nodes or their dependencies differ, or which launches are programmatic";
     case CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED:
         return "a node is of another type";
     case CU_GRAPH_EXEC_UPDATE_ERROR_FUNCTION_CHANGED:

@@ -1,6 +1,7 @@
 #include "objects/launch/launch.hpp"
 
 #include "objects/core/submission.hpp"
+#include "objects/launch/graph_launch.hpp"
 #include "objects/launch/host_pointer.hpp"
 #include "status/reject.hpp"
 
@@ -29,7 +30,8 @@ void check_size(const FunctionState& function, const char* what, const Dim3& siz
 void check_cluster(const FunctionState& function, const LaunchConfig& config) {
     const Device& device = function.module->context().device;
     const auto [x, y, z] = config.cluster;
-    if (x == 0 || y == 0 || z == 0 || config.grid.x % x != 0 || config.grid.y % y != 0 || config.grid.z % z != 0) {
+    const Dim3& grid = config.grid;
+    if (is_empty(config.cluster) || (!is_empty(grid) && (grid.x % x != 0 || grid.y % y != 0 || grid.z % z != 0))) {
         fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, kernel_caller, "a cluster of ", dim_text(config.cluster),
              " does not divide the grid of ", dim_text(config.grid), " for ", subject(function));
     }
@@ -38,12 +40,11 @@ void check_cluster(const FunctionState& function, const LaunchConfig& config) {
         fail(CUDA_ERROR_NOT_SUPPORTED, kernel_caller, "clusters need sm_90 or later, and this device is ",
              device.arch().name());
     }
-    constexpr unsigned portable = 8;
-    if (std::uint64_t{x} * y * z > portable) {
+    if (std::uint64_t{x} * y * z > portable_cluster_size) {
         const CurrentContext scope{function.module->context()};
         if (function_attribute(function.handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) == 0) {
             fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, kernel_caller, subject(function), " cannot run with a cluster of ",
-                 dim_text(config.cluster), ": it takes at most ", portable,
+                 dim_text(config.cluster), ": it takes at most ", portable_cluster_size,
                  " blocks unless CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED is set");
         }
     }
@@ -71,19 +72,32 @@ void check_cooperative(const FunctionState& function, const LaunchConfig& config
          config.shared_bytes, " bytes of dynamic shared memory");
 }
 
+inline bool has_attributes(const LaunchConfig& config) noexcept {
+    return has_cluster(config) || config.cooperative || config.programmatic_launch;
+}
+
 CUresult launch_extended(CUfunction function, const LaunchConfig& config, CUstream stream, void** arguments) noexcept {
-    std::array attributes{cooperative_attribute(config), cluster_attribute(config)};
-    const auto [grid, block, shared, cluster, cooperative] = config;
+    std::array<CUlaunchAttribute, 3> attributes{cooperative_attribute(config)};
+    unsigned count = 1;
+    if (has_cluster(config)) {
+        attributes[count++] = cluster_attribute(config);
+    }
+    if (config.programmatic_launch) {
+        attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        attributes[count++].value.programmaticStreamSerializationAllowed = 1;
+    }
+    const Dim3& grid = config.grid;
+    const Dim3& block = config.block;
     const CUlaunchConfig extended{grid.x,
                                   grid.y,
                                   grid.z,
                                   block.x,
                                   block.y,
                                   block.z,
-                                  static_cast<unsigned>(shared),
+                                  static_cast<unsigned>(config.shared_bytes),
                                   stream,
                                   attributes.data(),
-                                  has_cluster(config) ? 2U : 1U};
+                                  count};
     return driver<&api::cuLaunchKernelEx>(&extended, function, arguments, nullptr);
 }
 
@@ -115,16 +129,34 @@ inline void queue_ordinary(const FunctionState& function, const LaunchConfig& co
     function.launch_name.launched();
 }
 
-void queue_kernel(const FunctionState& function, const LaunchConfig& config, CUstream stream, void** arguments) {
-    if (!has_cluster(config) && !config.cooperative) [[likely]] {
-        queue_ordinary(function, config, stream, arguments);
+/// The context must be current. `handle` is the kernel's, or that of what stands for it.
+void queue_as(const FunctionState& function, CUfunction handle, const LaunchConfig& config, CUstream stream,
+              void** arguments) {
+    const bool extended = has_attributes(config);
+    if (const CUresult result = (extended ? launch_extended : launch_ordinary)(handle, config, stream, arguments)) {
+        launch_failed(result, extended ? "cuLaunchKernelEx" : "cuLaunchKernel", function, config);
+    }
+    if (handle == function.handle) {
+        function.launch_name.launched();
+    }
+}
+
+void queue_kernel(const FunctionState& function, const LaunchConfig& config, const Submission& submission,
+                  void** arguments) {
+    if (!has_attributes(config) && !is_empty(config.grid)) [[likely]] {
+        queue_ordinary(function, config, submission.stream(), arguments);
         return;
     }
     const CurrentContext scope{function.module->context()};
-    if (const CUresult result = launch_extended(function.handle, config, stream, arguments)) {
-        launch_failed(result, "cuLaunchKernelEx", function, config);
+    if (submission.capture()) {
+        if (const auto launch = graph_launch(function, config, arguments)) {
+            queue_as(function, launch->function, launch->config, submission.stream(), launch->arguments);
+        }
+    } else if (!is_empty(config.grid)) {
+        LaunchConfig possible = config;
+        possible.programmatic_launch = starts_early(function, config);
+        queue_as(function, function.handle, possible, submission.stream(), arguments);
     }
-    function.launch_name.launched();
 }
 
 /// Whether the device is known to run the kernel so, with nothing to set or to ask first.
@@ -132,8 +164,8 @@ inline bool is_ordinary_launch(const FunctionState& function, const DeviceLimits
                                const LaunchConfig& config) noexcept {
     const Dim3& block = config.block;
     return within(config.grid, limits.grid) && within(block, limits.block) &&
-           std::uint64_t{block.x} * block.y * block.z <= function.max_threads && !has_cluster(config) &&
-           !config.cooperative && config.shared_bytes <= function.shared_allowed.load(std::memory_order_acquire);
+           std::uint64_t{block.x} * block.y * block.z <= function.max_threads && !has_attributes(config) &&
+           config.shared_bytes <= function.shared_allowed.load(std::memory_order_acquire);
 }
 
 StreamState& stream_for(const FunctionState& function, const Stream& stream) {
@@ -157,7 +189,7 @@ void submit_kernel(Submission& submission, FunctionState& function, const Launch
             }
         }
     }
-    queue_kernel(function, config, submission.stream(), checked.data());
+    queue_kernel(function, config, submission, checked.data());
 }
 
 } // namespace
@@ -203,7 +235,9 @@ void prepare_launch(FunctionState& function, const LaunchConfig& config) {
     if (is_ordinary_launch(function, limits, config)) [[likely]] {
         return;
     }
-    check_size(function, "grid", config.grid, limits.grid);
+    if (!is_empty(config.grid)) {
+        check_size(function, "grid", config.grid, limits.grid);
+    }
     check_size(function, "block", config.block, limits.block);
     const std::uint64_t threads = std::uint64_t{config.block.x} * config.block.y * config.block.z;
     if (threads > function.max_threads) [[unlikely]] {
@@ -219,6 +253,19 @@ void prepare_launch(FunctionState& function, const LaunchConfig& config) {
     if (config.cooperative) [[unlikely]] {
         check_cooperative(function, config, threads);
     }
+}
+
+bool starts_early(const FunctionState& function, const LaunchConfig& config) {
+    return config.programmatic_launch && function_attribute(function.handle, CU_FUNC_ATTRIBUTE_PTX_VERSION) >= 90;
+}
+
+Dim3 own_cluster(CUfunction function) {
+    const int width = function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+    if (width == 0) {
+        return {};
+    }
+    return {width, function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+            function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
 }
 
 CUlaunchAttribute cluster_attribute(const LaunchConfig& config) noexcept {

@@ -15,6 +15,18 @@ void prepare_launch(FunctionState& function, const LaunchConfig& config);
 /// Opts the kernel in for this much dynamic shared memory.
 void allow_shared_memory(FunctionState& function, std::size_t bytes);
 
+[[nodiscard]] inline bool is_empty(const Dim3& grid) noexcept {
+    return grid.x == 0 || grid.y == 0 || grid.z == 0;
+}
+
+/// Whether a programmatic launch was asked for, and the kernel's code can wait for the work ahead of it. Code that was
+/// compiled for an older GPU cannot, even where it runs on a newer one. The kernel's context must be current.
+[[nodiscard]] bool starts_early(const FunctionState& function, const LaunchConfig& config);
+
+/// In blocks. A kernel must be opted in for a larger cluster.
+inline constexpr unsigned portable_cluster_size = 8;
+/// The kernel's __cluster_dims__, or one block. Its context must be current.
+[[nodiscard]] Dim3 own_cluster(CUfunction function);
 [[nodiscard]] inline bool has_cluster(const LaunchConfig& config) noexcept {
     return config.cluster != Dim3{};
 }

@@ -1,5 +1,6 @@
 objects_launch_dep = declare_dependency(sources: files(
   'arguments.cpp',
+  'graph_launch.cpp',
   'host_pointer.cpp',
   'kernel.cpp',
   'launch.cpp',

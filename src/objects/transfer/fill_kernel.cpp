@@ -150,9 +150,19 @@ std::string fill_entry_name(std::size_t entry) {
     return concat("cushim_fill_v1_", pattern_sizes.at(entry));
 }
 
-std::string fill_ptx(bool large_parameters) {
-    std::string ptx = large_parameters ? ".version 8.1\n.target sm_70\n" : ".version 6.0\n.target sm_50\n";
-    ptx += ".address_size 64\n";
+constexpr const char* nothing_name = "cushim_fill_v1_nothing";
+
+std::string fill_ptx(bool large_parameters, bool from_sm_90) {
+    std::string ptx = concat(".version ",
+                             large_parameters ? "8.1"
+                             : from_sm_90     ? "7.8"
+                                              : "6.0",
+                             "\n.target sm_",
+                             from_sm_90         ? 90
+                             : large_parameters ? 70
+                                                : 50,
+                             "\n.address_size 64\n.visible .entry ", nothing_name, "()\n{\n",
+                             from_sm_90 ? "    griddepcontrol.wait;\n" : "", "    ret;\n}\n");
     for (std::size_t entry = 0; entry < (large_parameters ? 3U : 2U); ++entry) {
         const std::size_t size = pattern_sizes.at(entry);
         ptx += concat(".visible .entry ", fill_entry_name(entry), fill_parameters, "[", size, "])\n.maxntid ",
@@ -167,10 +177,10 @@ std::string fill_ptx(bool large_parameters) {
 std::optional<FillKernel> load_fill_kernel(const Device& device) {
     int version = 0;
     call_driver<&api::cuDriverGetVersion>(&version);
-    const bool large_parameters =
-        version >= 12010 && device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 7;
+    const int major = device.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    const bool large_parameters = version >= 12010 && major >= 7;
     CUmodule module = nullptr;
-    const std::string ptx = fill_ptx(large_parameters);
+    const std::string ptx = fill_ptx(large_parameters, major >= 9);
     const CUresult result = driver<&api::cuModuleLoadData>(&module, ptx.c_str());
     if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND || result == CUDA_ERROR_JIT_COMPILATION_DISABLED ||
         result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
@@ -181,6 +191,7 @@ std::optional<FillKernel> load_fill_kernel(const Device& device) {
         fail(result, "cuModuleLoadData", "cushim's fill kernel ", explain_load_failure(result, ptx));
     }
     FillKernel kernel;
+    call_driver<&api::cuModuleGetFunction>(&kernel.nothing, module, nothing_name);
     for (std::size_t entry = 0; entry < (large_parameters ? 3U : 2U); ++entry) {
         call_driver<&api::cuModuleGetFunction>(&kernel.entries.at(entry), module, fill_entry_name(entry).c_str());
     }

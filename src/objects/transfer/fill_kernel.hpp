@@ -14,6 +14,8 @@ namespace cushim::detail {
 struct FillKernel {
     /// From the smallest to the largest, which is null before CUDA 12.1 and sm_70.
     std::array<CUfunction, 3> entries{};
+    /// It stands for an empty grid in a graph. It has no parameters, and only waits for the work ahead of it.
+    CUfunction nothing{};
 
     /// Gives the launches that fill `to`, which is not empty: one, unless the value is too long for that.
     void plan(const Block& to, const std::byte* value,

@@ -59,3 +59,26 @@ __global__ void never_meet() {
 __global__ void lane(unsigned* out) {
     asm("mov.u32 %0, %%laneid;" : "=r"(out[threadIdx.x]));
 }
+
+// NVRTC 12 has these for sm_90 only.
+#if __CUDA_ARCH__ < 900 && __CUDACC_VER_MAJOR__ < 13
+#define cudaTriggerProgrammaticLaunchCompletion()
+#define cudaGridDependencySynchronize()
+#endif
+
+/// Notes whether `follow` starts within so many ticks, and takes a while longer for its result.
+__global__ void lead(int* state, long long ticks) {
+    cudaTriggerProgrammaticLaunchCompletion();
+    for (const long long start = clock64(); atomicAdd(&state[0], 0) == 0 && clock64() - start < ticks;) {
+    }
+    state[1] = atomicAdd(&state[0], 0);
+    for (const long long start = clock64(); clock64() - start < ticks / 256;) {
+    }
+    state[2] = 42;
+}
+
+__global__ void follow(int* state) {
+    atomicExch(&state[0], 1);
+    cudaGridDependencySynchronize();
+    state[3] = state[2];
+}

@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(WithRig, "a result alone does not end CUDA for the process") {
 
 TEST_CASE_FIXTURE(WithRig, "errors have the kind of their cause") {
     CHECK(kind_thrown([&] { return Buffer<char>{context, std::size_t{1} << 46U}; }) == ErrorKind::out_of_memory);
-    CHECK(kind_thrown([&] { fill({.grid = 0}, stream, nullptr, 1, 4); }) == ErrorKind::invalid_argument);
+    CHECK(kind_thrown([&] { fill({.block = 0}, stream, nullptr, 1, 4); }) == ErrorKind::invalid_argument);
     CHECK(kind_thrown([&] { return module.function("absent"); }) == ErrorKind::invalid_argument);
     CHECK(kind_thrown([] { Stream{}.synchronize(); }) == ErrorKind::invalid_argument);
     driver.reject_next_module("line 1");

@@ -118,6 +118,29 @@ TEST_CASE("a node runs with its new cluster, and an update that cannot is refuse
     });
 }
 
+TEST_CASE("a node with an empty grid keeps its attributes, so that it can be updated") {
+    NEED_CLUSTERS();
+    const ClusterRig rig;
+    for (const NodeKind& kind : node_kinds) {
+        NodeKind empty = kind;
+        empty.config.grid = 0;
+        for (const bool captured : {false, true}) {
+            INFO("kind ", &kind - node_kinds.data(), ", captured ", captured);
+            Graph graph = rig.graph_of(empty, captured);
+            GraphExec exec = graph.instantiate();
+            graph.set_kernel(graph.nodes().front(), rig.kernel(kind.kernel), kind.config, rig.word);
+            exec.update(graph);
+            CHECK(rig.cluster_when_run(exec) == kind.cluster);
+
+            graph.set_kernel(graph.nodes().front(), rig.kernel(kind.kernel), empty.config, rig.word);
+            exec.update(graph);
+            rig.word.fill(0, rig.stream);
+            exec.launch(rig.stream);
+            CHECK(rig.word.to_vector(rig.stream)[0] == 0);
+        }
+    }
+}
+
 TEST_CASE("a refused set_kernel leaves the node as it was") {
     NEED_CLUSTERS();
     const ClusterRig rig;

@@ -174,7 +174,7 @@ TEST_CASE_FIXTURE(Images, "an Execution passes its parameters in order, and repo
     CHECK((launch.argument<float>(2) == 2.5F && launch.argument<std::size_t>(3) == 7));
 
     driver.memory(launch.argument<CUdeviceptr>(1), 8)[4] = std::byte{5};
-    CHECK_ERROR(run.launch(0, 1), "grid of 0");
+    CHECK_ERROR(run.launch(1, 0), "block of 0");
     CHECK(run.result<std::uint32_t>("out") == Words{0, 5});
     run.launch({});
     CHECK(run.result<std::uint32_t>("out") == Words{0, 0});

@@ -43,6 +43,10 @@ template <class... Arguments>
 CUSHIM_BUILTIN long long clock64() { return cushim_cpu::nanoseconds(); }
 CUSHIM_BUILTIN clock_t clock() { return cushim_cpu::to<clock_t>(clock64()); }
 
+// A kernel starts when the one before it has ended.
+CUSHIM_BUILTIN void cudaGridDependencySynchronize() {}
+CUSHIM_BUILTIN void cudaTriggerProgrammaticLaunchCompletion() {}
+
 #if !defined(__clang__)
 CUSHIM_BUILTIN void __builtin_assume(bool) {}
 #endif
