@@ -26,7 +26,7 @@ struct MixedGemmOptions {
 };
 
 /// A shared handle to cuBLAS, which queues its work on one stream. Its routines are in <cushim/blas_routines.hpp>, for
-/// `float`, `double` and their `std::complex`.
+/// `float`, `double` and their `std::complex`. `gemm` and `gemm_batched` take `__half` and `__nv_bfloat16` too.
 ///
 /// A routine throws `Error`, with nothing queued, if the shapes do not agree, an output overlaps another operand, or an
 /// operand belongs to another context. Threads may share one, and take turns. Leave the stream and the pointer mode of
@@ -46,6 +46,10 @@ public:
 
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
+    /// An object with the same settings for another stream of the context, and with a handle of its own. This one stays
+    /// as it is, and keeps those handles for the streams that were used last, so a repeated call is cheap.
+    [[nodiscard]] Blas on(const Stream& stream) const;
+
     /// C = alpha A B + beta C, with the types of cublasGemmEx: `__half` in and `float` out, for one. Each operand is a
     /// `MatrixView` or a `MatrixBatchView`. The scalars must be representable in the compute type's kind of number.
     template <class A, class B, class C>
@@ -53,7 +57,7 @@ public:
                     const MixedGemmOptions& options = {}) const {
         using In = typename A::value_type;
         using Out = typename C::value_type;
-        gemm_any(alpha, detail::Access::state(MatrixBatchView<const In>{a}),
+        gemm_any("Blas::gemm_mixed", alpha, detail::Access::state(MatrixBatchView<const In>{a}),
                  detail::Access::state(MatrixBatchView<const In>{b}), data_type<In>, beta,
                  detail::Access::state(MatrixBatchView<Out>{c}), data_type<Out>, options);
     }
@@ -61,13 +65,18 @@ public:
 private:
     static constexpr const char* type_name = "Blas";
     friend detail::Access;
-    Blas(Stream stream, detail::Owner owner) noexcept : Handle{std::move(owner)}, stream_{std::move(stream)} {}
+    template <class In, class Out>
+    friend class cushim::BlasHalfProducts;
+    Blas(Stream stream, detail::Owner owner, detail::Owner origin) noexcept
+        : Handle{std::move(owner)}, stream_{std::move(stream)}, origin_{std::move(origin)} {}
 
-    void gemm_any(std::complex<double> alpha, const detail::Matrix& a, const detail::Matrix& b, cudaDataType input,
-                  std::complex<double> beta, const detail::Matrix& c, cudaDataType output,
+    void gemm_any(const char* name, std::complex<double> alpha, const detail::Matrix& a, const detail::Matrix& b,
+                  cudaDataType input, std::complex<double> beta, const detail::Matrix& c, cudaDataType output,
                   const MixedGemmOptions& options) const;
 
     Stream stream_;
+    /// If `on` made this one, the state of the first `Blas`, which has the handles.
+    detail::Owner origin_;
 };
 
 } // namespace cushim

@@ -162,11 +162,29 @@ public:
     void dgmm(Side side, const VectorView<const T>& x, In a, Out c) const;
 };
 
+/// Products of `__half` or of `__nv_bfloat16`, into the same type or into `float`. All sums are in `float`.
+template <class In, class Out>
+class BlasHalfProducts {
+public:
+    void gemm(float alpha, const MatrixView<const In>& a, const MatrixView<const In>& b, float beta,
+              const MatrixView<Out>& c) const;
+    void gemm_batched(float alpha, const MatrixBatchView<const In>& a, const MatrixBatchView<const In>& b, float beta,
+                      const MatrixBatchView<Out>& c) const;
+};
+
 namespace detail {
+
+template <class... T>
+struct BlasHalfOverloads : BlasHalfProducts<T, T>..., BlasHalfProducts<T, float>... {
+    using BlasHalfProducts<T, T>::gemm..., BlasHalfProducts<T, float>::gemm..., BlasHalfProducts<T, T>::gemm_batched...,
+        BlasHalfProducts<T, float>::gemm_batched...;
+};
+using BlasHalves = BlasHalfOverloads<__half, __nv_bfloat16>;
 
 /// Makes the routines of all the types overloads of one another.
 template <class... T>
-struct BlasOverloads : BlasLevel1<T>..., BlasLevel2<T>..., BlasLevel3<T>... {
+struct BlasOverloads : BlasLevel1<T>..., BlasLevel2<T>..., BlasLevel3<T>..., BlasHalves {
+    using BlasHalves::gemm, BlasHalves::gemm_batched;
     using BlasLevel1<T>::set_vector..., BlasLevel1<T>::get_vector..., BlasLevel1<T>::set_matrix...,
         BlasLevel1<T>::get_matrix..., BlasLevel1<T>::scal..., BlasLevel1<T>::axpy..., BlasLevel1<T>::copy...,
         BlasLevel1<T>::swap..., BlasLevel1<T>::dot..., BlasLevel1<T>::dotc..., BlasLevel1<T>::nrm2...,

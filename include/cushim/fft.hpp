@@ -59,13 +59,16 @@ struct FftTypes {
 /// What does not depend on the element types. Leave the stream and the work area of the plan from `get` as they are.
 class FftPlanBase : public detail::Handle<FftPlanBase, cufftHandle> {
 public:
+    /// What `on` gives has the same raw plan, which is set to the first object's stream and work area.
+    [[nodiscard]] cufftHandle get() const noexcept;
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
     [[nodiscard]] const Shape& input_shape() const;
     [[nodiscard]] const Shape& output_shape() const;
     /// The number of points in one transform: the factor that a forward and an inverse transform leave.
     [[nodiscard]] std::size_t points() const;
-    /// The bytes of device memory that it works in, copies of operands included. Each graph has as many again.
+    /// The bytes of device memory that it works in, copies of operands included. Each graph and each further
+    /// stream has as many again.
     [[nodiscard]] std::size_t workspace_size() const;
 
 protected:
@@ -74,6 +77,7 @@ protected:
     FftPlanBase(const Stream& stream, FftTypes types, const Shape& input, const Shape& output,
                 const FftOptions& options, std::optional<cufftHandle> borrowed = {}, KeepAlive keep_alive = {});
 
+    void move_to(const Stream& stream);
     void execute(const Planned& input, const Planned& output, int direction,
                  const InverseFftOptions& options = {}) const;
 
@@ -118,6 +122,14 @@ public:
                                         const Shape& output, const FftOptions& options = {},
                                         KeepAlive keep_alive = {}) {
         return FftPlan{handle, stream, input, output, options, std::move(keep_alive)};
+    }
+
+    /// The same transform on another stream of the context, with a workspace of its own and no new planning. This one
+    /// stays as it is. Throws `Error` for a borrowed plan that has a work area.
+    [[nodiscard]] FftPlan on(const Stream& stream) const {
+        FftPlan other = *this;
+        other.move_to(stream);
+        return other;
     }
 
     /// These two leave the input as it is, unless it is the output.

@@ -21,7 +21,8 @@ struct EinsumOptions {
 };
 
 /// A shared handle to cuTENSOR, which queues its work on one stream. It owns one workspace, as large as the largest of
-/// its plans needs, and one more for each graph. Threads may share it and its plans, and take turns.
+/// its plans needs, and one more for each graph and each further stream. Threads may share it and its plans, and take
+/// turns.
 class TensorHandle : public detail::Handle<TensorHandle, cutensorHandle_t> {
 public:
     TensorHandle() noexcept = default;
@@ -36,6 +37,10 @@ public:
     [[nodiscard]] static TensorHandle borrow(const Stream& stream, cutensorHandle_t handle, KeepAlive keep_alive = {});
 
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
+
+    /// The same handle and the same kept plans on another stream of the context, with workspaces of its own. This one
+    /// stays as it is.
+    [[nodiscard]] TensorHandle on(const Stream& stream) const;
 
     /// Einstein summation in NumPy's notation, such as "mk,kn->mn", "bij->ji", "ii" or "...ij,...jk". The last view is
     /// the output. The plan is kept for later calls with the same text, shapes, types, alignments and options.
@@ -71,6 +76,7 @@ struct TensorOperation;
 /// Making one throws `Error` if the modes do not suit the operation. Calling one queues the work on the handle's
 /// stream. An operand is then a `TensorView` of the planned shape or a buffer that holds that shape, of the planned
 /// type and alignment. The output D has C's descriptor and modes. It may be C, and must not overlap anything else.
+/// `on(stream)` gives the same plan with its handle on that stream.
 class TensorPlan : public detail::Handle<TensorPlan, cutensorPlan_t> {
 public:
     TensorPlan() noexcept = default;
@@ -89,10 +95,17 @@ protected:
 
     TensorPlan(const TensorHandle& handle, const detail::TensorOperation& operation, const TensorPlanOptions& options);
     void execute(std::initializer_list<Scalar> scalars, std::initializer_list<detail::Planned> operands) const;
+    template <class Plan>
+    [[nodiscard]] static Plan moved_to(Plan plan, const Stream& stream) {
+        static_cast<TensorPlan&>(plan).move_to(stream);
+        return plan;
+    }
 
 private:
     friend detail::Access;
     static constexpr const char* type_name = "TensorPlan";
+    void move_to(const Stream& stream);
+
     TensorHandle handle_;
 };
 
@@ -103,6 +116,8 @@ public:
 
     ContractionPlan(const TensorHandle& handle, const TensorOperand& a, const TensorOperand& b, const TensorOperand& c,
                     const TensorPlanOptions& options = {});
+
+    [[nodiscard]] ContractionPlan on(const Stream& stream) const { return moved_to(*this, stream); }
 
     void operator()(Scalar alpha, Input a, Input b, Scalar beta, Input c, Output d) const {
         execute({alpha, beta}, {a, b, c, d});
@@ -118,6 +133,8 @@ public:
     PermutationPlan(const TensorHandle& handle, const TensorOperand& a, const TensorOperand& b,
                     const TensorPlanOptions& options = {});
 
+    [[nodiscard]] PermutationPlan on(const Stream& stream) const { return moved_to(*this, stream); }
+
     void operator()(Scalar alpha, Input a, Output b) const { execute({alpha}, {a, b}); }
 };
 
@@ -128,6 +145,8 @@ public:
 
     ReductionPlan(const TensorHandle& handle, const TensorOperand& a, const TensorOperand& c, cutensorOperator_t reduce,
                   const TensorPlanOptions& options = {});
+
+    [[nodiscard]] ReductionPlan on(const Stream& stream) const { return moved_to(*this, stream); }
 
     void operator()(Scalar alpha, Input a, Scalar beta, Input c, Output d) const { execute({alpha, beta}, {a, c, d}); }
     void operator()(Scalar alpha, Input a, Scalar beta, Output c) const { (*this)(alpha, a, beta, c, c); }
@@ -140,6 +159,8 @@ public:
 
     ElementwiseBinaryPlan(const TensorHandle& handle, const TensorOperand& a, const TensorOperand& c,
                           cutensorOperator_t op_ac, const TensorPlanOptions& options = {});
+
+    [[nodiscard]] ElementwiseBinaryPlan on(const Stream& stream) const { return moved_to(*this, stream); }
 
     void operator()(Scalar alpha, Input a, Scalar gamma, Input c, Output d) const {
         execute({alpha, gamma}, {a, c, d});
@@ -154,6 +175,8 @@ public:
     ElementwiseTrinaryPlan(const TensorHandle& handle, const TensorOperand& a, const TensorOperand& b,
                            const TensorOperand& c, cutensorOperator_t op_ab, cutensorOperator_t op_abc,
                            const TensorPlanOptions& options = {});
+
+    [[nodiscard]] ElementwiseTrinaryPlan on(const Stream& stream) const { return moved_to(*this, stream); }
 
     void operator()(Scalar alpha, Input a, Scalar beta, Input b, Scalar gamma, Input c, Output d) const {
         execute({alpha, beta, gamma}, {a, b, c, d});

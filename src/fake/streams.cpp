@@ -199,7 +199,12 @@ void define_streams() {
     });
     define("cuStreamGetFlags", [](CUstream stream, unsigned* flags) { deref(flags) = find_stream(stream)->flags; });
     define("cuStreamGetPriority", [](CUstream stream, int* value) { deref(value) = find_stream(stream)->priority; });
-    define("cuStreamGetId", [](CUstream stream, unsigned long long* id) { deref(id) = find_stream(stream)->id; });
+    define("cuStreamGetId", [](CUstream stream, unsigned long long* id) {
+        if (find_stream(stream)->capture) {
+            check_not_capturing(*find_stream(stream));
+        }
+        deref(id) = find_stream(stream)->id;
+    });
     define("cuStreamGetDevice?",
            [](CUstream stream, CUdevice* device) { deref(device) = find_stream(stream)->context->device; });
     define("cuStreamGetCtx", [](CUstream stream, CUcontext* context) {

@@ -38,6 +38,12 @@ MathState::MathState(const Context& context, LibraryId of) : Resource{context}, 
     }
 }
 
+bool changes_queue(const Resource& state, const Stream& from, const Stream& to, const char* call) {
+    const StreamState& stream = state_of(to);
+    require_same_context(state.context(), stream.context(), call, "the object and the stream");
+    return !stream.is_one_queue() || &stream.timeline() != &state_of(from).timeline();
+}
+
 bool has_shut_down(LibraryId library) noexcept {
     return (shut_down.load(std::memory_order_relaxed) & bit_of(library)) != 0;
 }
@@ -102,7 +108,7 @@ void SpareHandles::free_spares() noexcept {
 MathScope::MathScope(MathState& state, const Stream& stream, const char* call, Until until)
     : stream_{state_of(stream)}, call_{call}, lock_{lock_of(state)}, submission_{stream_, until, call} {
     require_running(state.library, call);
-    if (!stream_.is_one_queue() && state.maker != std::this_thread::get_id()) [[unlikely]] {
+    if (!stream_.is_one_queue() && state.has_own_workspace && state.maker != std::this_thread::get_id()) [[unlikely]] {
         reject(call, "it was made on another thread's per-thread stream; make one for each thread");
     }
     use(state);

@@ -21,16 +21,23 @@ void watch_for_shutdown() noexcept {
 /// Throws `Error` in the name of `call` if the library has shut down.
 void require_running(LibraryId library, const char* call);
 
-/// A handle or a plan. Its work shares device memory, so calls take turns and all go to one queue.
+/// A handle or a plan. Its calls take turns.
 class MathState : public Resource {
 public:
     /// Throws `Error` if the driver is the fake and the library is NVIDIA's.
     MathState(const Context& context, LibraryId of);
 
     const LibraryId library;
-    const std::thread::id maker{std::this_thread::get_id()};
+    /// Whether the library keeps device memory for it that cushim cannot choose, so that all calls go to one queue.
+    bool has_own_workspace{false};
     std::mutex mutex;
+    /// Whose per-thread stream that queue is, if it is one. The mutex guards it.
+    std::thread::id maker{std::this_thread::get_id()};
 };
+
+/// Whether work on `to` may run beside work on `from`. Throws `Error` in the name of `call` if `to` is of another
+/// context than the state.
+[[nodiscard]] bool changes_queue(const Resource& state, const Stream& from, const Stream& to, const char* call);
 
 /// The handles that no object uses at present. Destroying one synchronises the context and breaks its captures, so a
 /// drop leaves it here for the next object.
@@ -69,6 +76,7 @@ public:
     void count_work() const noexcept { submission_.count(); }
 
     [[nodiscard]] CUstream stream() const noexcept { return stream_.handle; }
+    [[nodiscard]] const StreamState& stream_state() const noexcept { return stream_; }
     /// Null unless the work goes into a graph.
     [[nodiscard]] const std::shared_ptr<Capture>& capture() const noexcept { return submission_.capture(); }
     [[nodiscard]] bool capturing() const noexcept { return capture() != nullptr; }

@@ -12,7 +12,7 @@ foreach key, part : {'cublas': math_blas_dep, 'cufft': math_fft_dep, 'cutensor':
   endif
 endforeach
 math_dep = declare_dependency(
-  sources: files('companions.cpp', 'element.cpp', 'math_state.cpp', 'matrix.cpp', 'overlap.cpp', 'region.cpp',
-                 'shape.cpp', 'workspace.cpp'),
+  sources: files('companions.cpp', 'element.cpp', 'math_state.cpp', 'matrix.cpp', 'overlap.cpp', 'per_stream.cpp',
+                 'region.cpp', 'shape.cpp', 'workspace.cpp'),
   dependencies: math_parts,
 )

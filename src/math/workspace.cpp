@@ -14,24 +14,25 @@ Span allocate_workspace(std::size_t bytes, const MathScope& scope) try {
 
 } // namespace
 
-CUdeviceptr Workspace::reserve(std::size_t bytes, const MathScope& scope) {
-    if (bytes == 0) {
-        return 0;
+const Span& Workspace::block(std::size_t bytes, const MathScope& scope) {
+    const QueueKey queue{scope.stream_state(), scope.capturing()};
+    PerStream& blocks = scope.capturing() ? captured_ : direct_;
+    Span* found = blocks.find(queue, scope.capture());
+    if (found == nullptr) {
+        blocks.put(queue, blocks.take_unused(), scope.capture());
+        found = blocks.find(queue, scope.capture());
     }
-    if (scope.capturing()) {
-        if (capture_.lock() != scope.capture() || captured_.bytes < bytes) {
-            captured_ = {nullptr, allocate_workspace(bytes, scope).address, bytes};
-            capture_ = scope.capture();
-        }
-        return captured_.address;
-    }
-    if (direct_.bytes < bytes) {
+    if (found->bytes < bytes) {
         scope.count_work();
-        direct_ = {};
-        direct_ = allocate_workspace(bytes, scope);
+        *found = {};
+        *found = allocate_workspace(bytes, scope);
+        if (scope.capturing()) {
+            found->owner = nullptr;
+        }
+    } else if (!scope.capturing()) {
+        scope.use(*found->owner);
     }
-    scope.use(*direct_.owner);
-    return direct_.address;
+    return *found;
 }
 
 } // namespace cushim::detail

@@ -2,23 +2,25 @@
 #pragma once
 
 #include "math/math_state.hpp"
+#include "math/per_stream.hpp"
 
 namespace cushim::detail {
 
-/// Direct calls run in the order of one stream, and share one block. A graph may run at any time on any stream, so each
-/// capture gets a block of its own, which goes with its graph.
+/// Calls on one stream run in its order, and share one block. A graph may run at any time on any stream, so each stream
+/// of a capture gets a block of its own, which goes with its graph.
 class Workspace {
 public:
     /// The address of at least `bytes`, for work about to be queued.
-    [[nodiscard]] CUdeviceptr reserve(std::size_t bytes, const MathScope& scope);
-    /// The block of the direct calls, or null.
-    [[nodiscard]] const Owner& direct() const noexcept { return direct_.owner; }
+    [[nodiscard]] CUdeviceptr reserve(std::size_t bytes, const MathScope& scope) {
+        return bytes == 0 ? 0 : block(bytes, scope).address;
+    }
+    /// The same with its owner, which is null in a capture. While someone else holds that, no other stream gets it.
+    [[nodiscard]] const Span& block(std::size_t bytes, const MathScope& scope);
 
 private:
-    Span direct_;
-    /// The latest capture, and its block, which only that holds.
-    std::weak_ptr<Capture> capture_;
-    Span captured_;
+    PerStream direct_;
+    /// Only its capture holds a block.
+    PerStream captured_;
 };
 
 } // namespace cushim::detail

@@ -15,6 +15,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 
 using namespace cushim;
 
@@ -49,6 +50,55 @@ void contest(const std::string& title, bool tiny, const Stream& stream, const Di
     test::report_limit("  allocations beyond the library's own", "per call", counted(object) - counted(direct), 0);
 }
 
+/// A small call through `on`, on two streams in turn, beside the same call on an object for each.
+template <class Object, class Work>
+void contest_on(const std::string& title, const Stream& stream, const Object& object,
+                const std::function<Object(const Stream&)>& make, const Work& work) {
+    const std::array streams{Stream{stream.context()}, Stream{stream.context()}};
+    const std::array objects{make(streams[0]), make(streams[1])};
+    const auto in_turn = [&](auto call) {
+        return [&streams, call] {
+            constexpr std::size_t repeats = 500;
+            const auto all = [&] {
+                for (std::size_t i = 0; i < repeats; ++i) {
+                    call(i % 2);
+                }
+                streams[0].synchronize();
+                streams[1].synchronize();
+            };
+            return test::seconds_per_call(1, all) * 1e6 / repeats;
+        };
+    };
+    test::compare(title + " on two streams", "us", 31,
+                  {{"an object each", in_turn([&](std::size_t i) { work(objects.at(i), i); })},
+                   {"on(stream)", in_turn([&](std::size_t i) { work(object.on(streams.at(i)), i); }), 1.10}});
+
+    // Each call on a borrowed stream is followed by an event, so this has no target.
+    CUstream raw = nullptr;
+    check(api::cuStreamCreate(&raw, CU_STREAM_NON_BLOCKING));
+    const auto anew = [&] {
+        const auto all = [&] {
+            for (int i = 0; i < 500; ++i) {
+                work(object.on(Stream::borrow(stream.context(), raw)), 0);
+            }
+            check(api::cuStreamSynchronize(raw));
+        };
+        return test::seconds_per_call(1, all) * 1e6 / 500;
+    };
+    test::compare(
+        title + " on a borrowed stream", "us", 31,
+        {{"an own stream", timed(true, streams[0], [&] { work(objects[0], 0); })}, {"on(a new borrow)", anew}});
+    check(api::cuStreamDestroy(raw));
+
+    const auto free_mib = [&] { return static_cast<double>(stream.context().memory_info().free >> 20U); };
+    const double before = free_mib();
+    for (int i = 0; i < 3000; ++i) {
+        work(object.on(Stream{stream.context()}), 0);
+    }
+    test::report_limit("  memory taken by 3000 short-lived streams", "MiB", before - free_mib(), 256);
+    stream.context().synchronize();
+}
+
 Buffer<float> filled(std::size_t size, const Stream& stream) {
     Buffer<float> buffer{stream.context(), size};
     buffer.fill(0.5F, stream);
@@ -60,6 +110,7 @@ void measure(int size, const Stream& stream) {
     const bool tiny = size < 100;
     const std::string suffix = " of size " + std::to_string(n);
     const Buffer<float> a = filled(2 * n * n, stream), b = filled(2 * n * n, stream), c = filled(n * n, stream);
+    const Buffer<float> spare = filled(tiny ? 2 * n * n : 0, stream);
     const Shape shape = Shape::row_major({n, n});
     [[maybe_unused]] const float one = 1, zero = 0;
 #if LINKS_CUBLAS
@@ -73,6 +124,12 @@ void measure(int size, const Stream& stream) {
                                 b.device_pointer(), size, &zero, c.device_pointer(), size));
         },
         [&] { blas.gemm(1, x, y, 0, z); });
+    if (tiny) {
+        const std::array results{z, MatrixView{spare, n, n, Layout::column_major}};
+        contest_on<Blas>(
+            "sgemm" + suffix, stream, blas, [](const Stream& on) { return Blas{on}; },
+            [&](const Blas& on, std::size_t i) { on.gemm(1, x, y, 0, results.at(i)); });
+    }
 #endif
 #if LINKS_CUFFT
     using Complex = std::complex<float>;
@@ -87,6 +144,12 @@ void measure(int size, const Stream& stream) {
         "complex FFT" + suffix, tiny, stream, [&] { check(::cufftExecC2C(raw, in, out, CUFFT_FORWARD)); },
         [&] { fft.forward(from, to); });
     check(::cufftDestroy(raw));
+    if (tiny) {
+        const std::array results{to, spare.as<Complex>()};
+        contest_on<FftPlan<Complex>>(
+            "complex FFT" + suffix, stream, fft, [&](const Stream& on) { return FftPlan<Complex>{on, shape}; },
+            [&](const FftPlan<Complex>& on, std::size_t i) { on.forward(from, results.at(i)); });
+    }
 
     // cuFFT alone overwrites its input and trusts it to be Hermitian, so these two have no target.
     const FftPlan<Complex, float> real{stream, shape};
@@ -111,6 +174,12 @@ void measure(int size, const Stream& stream) {
     };
     contest("contraction" + suffix, tiny, stream, contract, [&] { plan(1, p, q, 0, r); });
     contest("einsum" + suffix, tiny, stream, contract, [&] { handle.einsum("mk,kn->mn", p, q, r); });
+    if (tiny) {
+        const std::array results{r, TensorView{spare, shape}};
+        contest_on<TensorHandle>(
+            "einsum" + suffix, stream, handle, [](const Stream& on) { return TensorHandle{on}; },
+            [&](const TensorHandle& on, std::size_t i) { on.einsum("mk,kn->mn", p, q, results.at(i)); });
+    }
 #endif
 }
 

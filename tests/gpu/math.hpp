@@ -94,6 +94,8 @@ struct Data {
         whole_.copy_from(uploaded_, gpu_stream());
         host = download();
     }
+    /// Puts back on the device what was uploaded last.
+    void reset() const { whole_.copy_from(uploaded_, gpu_stream()); }
     [[nodiscard]] Zs download() const {
         Zs values;
         for (const T& value : device.to_vector(gpu_stream())) {

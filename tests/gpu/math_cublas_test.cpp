@@ -355,10 +355,8 @@ TEST_CASE_TEMPLATE("batches of products, short and long", T, TYPES, __half, __nv
             c.first.poison();
         }
         run([&] {
-            if constexpr (sizeof(T) > 2) {
-                if (number % 3 != 0) {
-                    return blas.gemm_batched(2, left, b.second, adds ? 0.5F : 0, c.second);
-                }
+            if (number % 3 != 0) {
+                return blas.gemm_batched(2, left, b.second, adds ? 0.5F : 0, c.second);
             }
             blas.gemm_mixed(2, left, b.second, adds ? 0.5 : 0, c.second);
         });
@@ -388,6 +386,50 @@ TEST_CASE_TEMPLATE("16-bit products are summed in float at every size", T, __hal
     cublasMath_t mode{};
     check(api::cublasGetMathMode(owner.get(), &mode));
     CHECK(mode == CUBLAS_DEFAULT_MATH);
+}
+
+TEST_CASE_TEMPLATE("gemm and gemm_batched sum 16-bit numbers in float", P, std::pair<__half, __half>,
+                   std::pair<__half, float>, std::pair<__nv_bfloat16, __nv_bfloat16>, std::pair<__nv_bfloat16, float>) {
+    NEED_GPU();
+    using In = typename P::first_type;
+    using T = typename P::second_type;
+    const Blas blas = Blas{Stream{gpu_stream().context()}}.on(gpu_stream());
+    const auto rows = Layout::row_major;
+    constexpr size_t m = 17, n = 8, k = 37;
+    Data<In> a{m * k}, b{n * k};
+    Data<T> c{m * n};
+    RUN(blas.gemm(2, MatrixView{a.device, m, k, rows}, MatrixView{b.device, n, k, rows}.transposed(), -3,
+                  MatrixView{c.device, m, n, rows}));
+    for (size_t i = 0; i < c.host.size(); ++i) {
+        const auto row = a.host.begin() + static_cast<std::ptrdiff_t>(i / n * k);
+        c.host[i] = -3.0 * c.host[i] + 2.0 * std::inner_product(row, row + k, &b.host[i % n * k], Z{});
+    }
+    AGREES(c);
+
+    // The partial sums overflow a __half, and swallow the result in a __nv_bfloat16.
+    for (const size_t depth : {4098U, 16384U, 65536U}) {
+        const Buffer<In> left{gpu_stream().context(), 2 * m * depth};
+        left.fill(narrow<In>(128), gpu_stream());
+        const auto right = Buffer<In>::from(cancelling<In>(depth, n), gpu_stream());
+        const MatrixBatchView x{left, 2, m, depth, rows};
+        const MatrixView y{right, depth, n, rows};
+        Data<T> sums{3 * m * n};
+        RUN(blas.gemm_batched(1, x, y, 0, MatrixBatchView{sums.device, 2, m, n, rows}));
+        RUN(blas.gemm(1, x[0], y, 0, MatrixView{sums.device.view(2 * m * n), m, n, rows}));
+        CHECK(sums.download() == Zs(3 * m * n, 128));
+    }
+}
+
+TEST_CASE("one Blas runs on many streams at once") {
+    NEED_GPU();
+    using T = std::complex<float>;
+    constexpr size_t n = 16, k = 8192;
+    const Blas blas{gpu_stream()};
+    check_on_streams<T, T>(blas, n * k, 1, [](auto&& on, auto& x, auto& y) { on.dotc_async(x, x, y); });
+    check_on_streams<T, T>(blas, n * k, n * n, [&](auto&& on, auto& x, auto& y) {
+        const MatrixView a{x, k, n, Layout::row_major};
+        on.gemm(1, a.adjoint(), a, 0, MatrixView{y, n, n, Layout::column_major});
+    });
 }
 
 TEST_CASE("graphs of one Blas run side by side") {

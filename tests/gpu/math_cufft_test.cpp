@@ -215,6 +215,18 @@ TEST_CASE("graphs of one plan run side by side") {
                                  [&](auto& x, auto& y) { real.inverse(x, y); });
 }
 
+TEST_CASE("one plan runs on many streams at once") {
+    NEED_GPU();
+    using C = std::complex<float>;
+    constexpr std::size_t prime = 100003;
+    const FftPlan<C> plan{gpu_stream(), Shape::row_major({prime})};
+    check_on_streams<C, C>(plan, prime, prime, [](auto&& on, auto& x, auto& y) { on.forward(x, y); });
+    const FftPlan<C, float> real{gpu_stream(), padded_signal(Shape::row_major({131, 1031}))};
+    static_cast<void>(real.get()); // so that each call puts the raw plan back
+    check_on_streams<C, float>(real, real.input_shape().size(), real.output_shape().footprint(),
+                               [](auto&& on, auto& x, auto& y) { on.inverse(x, y); });
+}
+
 TEST_CASE("a borrowed plan keeps its input and its gaps, and shares its work area with no graph") {
     NEED_GPU();
     using C = std::complex<float>;

@@ -202,6 +202,17 @@ TEST_CASE("graphs of one TensorHandle run side by side") {
     }
 }
 
+TEST_CASE("one TensorHandle runs on many streams at once") {
+    NEED_CUTENSOR();
+    constexpr std::size_t n = 8, k = 32768;
+    const Shape wide = Shape::row_major({n, k});
+    for (const char* text : {"mk,nk->mn", "mj,nk->mn"}) {
+        check_on_streams<float, float>(TensorHandle{gpu_stream()}, n * k, n * n, [&](auto&& on, auto& x, auto& y) {
+            on.einsum(text, TensorView{x, wide}, TensorView{x, wide}, TensorView{y, Shape::row_major({n, n})});
+        });
+    }
+}
+
 TEST_CASE_TEMPLATE("einsum", T, float, double, std::complex<float>, std::complex<double>) {
     NEED_CUTENSOR();
     const TensorHandle handle{gpu_stream()};

@@ -128,4 +128,71 @@ void check_side_by_side(std::size_t input_size, std::size_t output_size,
     }
 }
 
+/// Threads run `work` through `object.on` all at once, on streams of every kind and in the branches of a graph. Each
+/// must get what the object gives alone.
+template <class In, class Out, class Object, class Work>
+void check_on_streams(const Object& object, std::size_t input_size, std::size_t output_size, const Work& work) {
+    const Context context = gpu_stream().context();
+    std::vector<Data<In>> inputs;
+    std::vector<Data<Out>> outputs;
+    for (std::size_t i = 0; i < 5; ++i) {
+        inputs.emplace_back(input_size);
+        work(object, inputs[i].device, outputs.emplace_back(output_size).device);
+        outputs[i].host = outputs[i].download();
+    }
+    const auto run_on = [&](const Stream& stream, std::size_t i) {
+        work(object.on(stream), inputs[i].device, outputs[i].device);
+    };
+    const auto check_all = [&](const char* what, const std::function<void()>& queue) {
+        for (const Data<Out>& output : outputs) {
+            output.reset();
+        }
+        queue();
+        context.synchronize();
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            INFO(what, ", output ", i);
+            CHECK(outputs[i].error() < tolerance<Out>);
+        }
+    };
+
+    check_all("threads", [&] {
+        const Stream own{context};
+        const std::array<std::function<Stream()>, 5> streams{
+            [&] { return own; }, [&] { return Stream{context}; },
+            [&] { return Stream::borrow(context, CU_STREAM_PER_THREAD); },
+            [&] { return Stream::borrow(context, CU_STREAM_PER_THREAD); }, [home = gpu_stream()] { return home; }};
+        std::vector<std::jthread> threads;
+        for (std::size_t i = 0; i < streams.size(); ++i) {
+            threads.emplace_back([&, i] {
+                for (int round = 0; round < 40; ++round) {
+                    const Stream stream = streams.at(i)();
+                    CHECK_NOTHROW(run_on(stream, i));
+                    if (i == 1) { // its next stream does not follow this one
+                        stream.synchronize();
+                    }
+                }
+            });
+        }
+    });
+    check_all("a graph", [&] {
+        std::vector<Stream> streams;
+        while (streams.size() < outputs.size()) {
+            streams.emplace_back(context);
+        }
+        const Graph graph = capture_raw([&] {
+            for (std::size_t i = 0; i < streams.size(); ++i) {
+                streams[i].wait(gpu_stream());
+                run_on(streams[i], i);
+            }
+            for (const Stream& stream : streams) {
+                gpu_stream().wait(stream);
+            }
+        });
+        const std::array instances{graph.instantiate(), graph.instantiate()};
+        for (int round = 0; round < 20; ++round) {
+            instances[1].launch(gpu_stream());
+        }
+    });
+}
+
 } // namespace cushim::test

@@ -1,47 +1,12 @@
-// The handle, and the scope and checks of its routines.
+// The scope and the checks of the routines.
 #include "math/blas/call.hpp"
-#include "math/workspace.hpp"
+#include "math/blas/state.hpp"
 
 #include <algorithm>
 #include <bit>
 
-namespace cushim {
-namespace detail {
-
-struct BlasState final : MathState {
-    explicit BlasState(const Context& context) : MathState{context, LibraryId::cublas} {}
-
-    [[nodiscard]] std::uint64_t raw() const noexcept override { return reinterpret_cast<std::uintptr_t>(handle); }
-
-    cublasHandle_t handle{};
-    bool borrowed{false};
-    /// For copies of operands.
-    std::array<Workspace, 2> workspaces;
-    /// For cuBLAS itself, in captures. It would record allocation nodes, and a graph with those has only one instance.
-    Workspace for_graphs;
-};
-
+namespace cushim::detail {
 namespace {
-
-void* create_blas_handle() {
-    cublasHandle_t handle = nullptr;
-    call<&api::cublasCreate_v2>(&handle);
-    watch_for_shutdown<LibraryId::cublas>();
-    return handle;
-}
-
-/// The next user must find nothing of what this one set through `get`. Setting the stream resets the workspace.
-void reset_blas_handle(void* spare) noexcept {
-    auto* handle = static_cast<cublasHandle_t>(spare);
-    api::cublasSetStream_v2(handle, nullptr);
-    api::cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST);
-    api::cublasSetAtomicsMode(handle, CUBLAS_ATOMICS_NOT_ALLOWED);
-    api::cublasSetSmCountTarget(handle, 0);
-}
-
-void destroy_blas_handle(void* spare) noexcept {
-    api::cublasDestroy_v2(static_cast<cublasHandle_t>(spare));
-}
 
 std::string described(const Count& count) {
     const Operand& of = count.of;
@@ -179,27 +144,4 @@ std::uint64_t BlasCall::scratch(std::size_t bytes) {
     return state_.workspaces.at(scratches_++).reserve(bytes, scope_);
 }
 
-} // namespace detail
-
-using detail::BlasState;
-using detail::call;
-
-Blas::Blas(const Stream& stream, const BlasOptions& options) : stream_{stream} {
-    const detail::CurrentContext scope{stream.context()};
-    detail::require_running(LibraryId::cublas, "cushim::Blas");
-    const auto state = detail::make_resource<BlasState>(stream.context());
-    state->handle = static_cast<cublasHandle_t>(detail::SpareHandles::obtain(
-        *state, detail::create_blas_handle, detail::reset_blas_handle, detail::destroy_blas_handle));
-    call<&api::cublasSetStream_v2>(state->handle, detail::state_of(stream).handle);
-    call<&api::cublasSetMathMode>(state->handle, options.math_mode);
-    owner_ = state;
-}
-
-Blas Blas::borrow(const Stream& stream, cublasHandle_t handle, KeepAlive keep_alive) {
-    const auto state =
-        detail::borrow_resource<BlasState>(stream.context(), handle, std::move(keep_alive), "Blas::borrow");
-    state->borrowed = true;
-    return {stream, state};
-}
-
-} // namespace cushim
+} // namespace cushim::detail

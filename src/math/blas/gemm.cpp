@@ -43,10 +43,9 @@ Gemm::Gemm(const char* call, const Operand& left, const Operand& right, const Op
 
 } // namespace detail
 
-void Blas::gemm_any(std::complex<double> alpha, const detail::Matrix& a, const detail::Matrix& b, cudaDataType input,
-                    std::complex<double> beta, const detail::Matrix& c, cudaDataType output,
+void Blas::gemm_any(const char* name, std::complex<double> alpha, const detail::Matrix& a, const detail::Matrix& b,
+                    cudaDataType input, std::complex<double> beta, const detail::Matrix& c, cudaDataType output,
                     const MixedGemmOptions& options) const {
-    const char* name = "Blas::gemm_mixed";
     const detail::NumberType& in = detail::number_type(input);
     const detail::NumberType& out = detail::number_type(output);
     detail::Gemm gemm{name, {"A", a, in.size, "view"}, {"B", b, in.size, "view"}, {"C", c, out.size, "view"}};
@@ -84,5 +83,27 @@ void Blas::gemm_any(std::complex<double> alpha, const detail::Matrix& a, const d
     }
     check(result, single ? "cublasGemmEx_64" : "cublasGemmStridedBatchedEx_64");
 }
+
+template <class In, class Out>
+void BlasHalfProducts<In, Out>::gemm(float alpha, const MatrixView<const In>& a, const MatrixView<const In>& b,
+                                     float beta, const MatrixView<Out>& c) const {
+    using detail::Access;
+    detail::blas_of(this).gemm_any("Blas::gemm", alpha, Access::state(a), Access::state(b), data_type<In>, beta,
+                                   Access::state(c), data_type<Out>, {});
+}
+
+template <class In, class Out>
+void BlasHalfProducts<In, Out>::gemm_batched(float alpha, const MatrixBatchView<const In>& a,
+                                             const MatrixBatchView<const In>& b, float beta,
+                                             const MatrixBatchView<Out>& c) const {
+    using detail::Access;
+    detail::blas_of(this).gemm_any("Blas::gemm_batched", alpha, Access::state(a), Access::state(b), data_type<In>, beta,
+                                   Access::state(c), data_type<Out>, {});
+}
+
+template class BlasHalfProducts<__half, __half>;
+template class BlasHalfProducts<__half, float>;
+template class BlasHalfProducts<__nv_bfloat16, __nv_bfloat16>;
+template class BlasHalfProducts<__nv_bfloat16, float>;
 
 } // namespace cushim

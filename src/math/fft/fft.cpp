@@ -1,42 +1,11 @@
 #include "math/companions.hpp"
 #include "math/element.hpp"
-#include "math/fft/copy.hpp"
+#include "math/fft/state.hpp"
 #include "math/region.hpp"
-#include "math/workspace.hpp"
 #include "status/reject.hpp"
 
 namespace cushim::detail {
 namespace {
-
-/// One of cuFFT's plans, and what it was made for.
-struct Transform {
-    FftLayout layout;
-    cufftHandle handle{};
-    bool owned{false};
-    std::size_t work_bytes{0};
-    /// Where it works outside captures. A borrowed plan's is not known.
-    CUdeviceptr work_area{0};
-};
-
-struct FftState final : MathState {
-    explicit FftState(const Context& context) : MathState{context, LibraryId::cufft} {}
-
-    [[nodiscard]] std::uint64_t raw() const noexcept override {
-        return static_cast<std::uint64_t>(transforms.front().handle);
-    }
-
-    [[nodiscard]] const FftLayout& layout() const noexcept { return transforms.front().layout; }
-
-    /// The first is for the caller's shapes. The last is for the copies below: the same one, or one with no gaps.
-    std::vector<Transform> transforms;
-    Workspace work_area;
-
-    // For a real output, cuFFT overwrites its input. With more than one axis, it may also write into the output's gaps.
-    Workspace spectrum;
-    Workspace signal;
-    bool copies_signal{false};
-    FftCopier copier;
-};
 
 FftState& plan_of(const Owner& owner) {
     return state_as<FftState>(owner, "FftPlan");
@@ -61,7 +30,7 @@ std::size_t bytes_of(const Shape& shape, cudaDataType type) {
     return byte_count(shape.footprint(), number_type(type).size, "cushim::FftPlan");
 }
 
-void add_transform(FftState& plan, FftLayout layout, CUstream stream) try {
+void add_transform(FftState& plan, FftLayout layout) try {
     Transform& made = plan.transforms.emplace_back(Transform{layout});
     plan.context().allocating([&] {
         // For some sizes, planning breaks any open capture and fails.
@@ -98,7 +67,6 @@ void add_transform(FftState& plan, FftLayout layout, CUstream stream) try {
             api::cufftDestroy(last);
         }
     };
-    call<&api::cufftSetStream>(made.handle, stream);
 } catch (const Error& error) {
     rethrow_naming_companions(error);
 }
@@ -108,50 +76,24 @@ void make_transforms(FftState& plan, const FftLayout& layout, const FftOptions& 
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
              "the stream is capturing, and cuFFT can crash if it plans then; make the plan first");
     }
-    add_transform(plan, layout, scope.stream());
+    add_transform(plan, layout);
     const Shape& input = layout.input;
     const Shape& output = layout.output;
     if (has_real_output(layout.types) && (has_gaps(input) || plan.copies_signal)) {
-        add_transform(plan,
-                      {layout.types, has_gaps(input) ? packed_like(output, input.extents()) : input,
-                       plan.copies_signal ? packed_like(output, output.extents()) : output, options},
-                      scope.stream());
+        add_transform(plan, {layout.types, has_gaps(input) ? packed_like(output, input.extents()) : input,
+                             plan.copies_signal ? packed_like(output, output.extents()) : output, options});
     }
     const std::size_t bytes = std::max(plan.transforms.front().work_bytes, plan.transforms.back().work_bytes);
+    plan.home = scope.stream_state().timeline().share();
+    if (bytes != 0) {
+        const Span& block = plan.work_area.block(bytes, scope);
+        plan.home_work_area = block.address;
+        plan.parts = {block.owner};
+    }
     for (Transform& transform : plan.transforms) {
-        if (transform.work_bytes != 0) {
-            transform.work_area = plan.work_area.reserve(bytes, scope);
-            call<&api::cufftSetWorkArea>(transform.handle, pointer_at(transform.work_area));
-            plan.parts = {plan.work_area.direct()};
-        }
+        transform.aim(scope.stream(), plan.home_work_area);
     }
 }
-
-/// In a capture, has the transform work in the graph's own area for as long as this lives.
-class GraphWorkArea {
-public:
-    GraphWorkArea(FftState& plan, const Transform& transform, const MathScope& scope) {
-        if (transform.work_bytes == 0 || !scope.capturing()) {
-            return;
-        }
-        if (!transform.owned) {
-            fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
-                 "a graph would share the work area of this borrowed plan; capture an FftPlan of your own");
-        }
-        call<&api::cufftSetWorkArea>(transform.handle, pointer_at(plan.work_area.reserve(transform.work_bytes, scope)));
-        changed_ = &transform;
-    }
-    GraphWorkArea(const GraphWorkArea&) = delete;
-    GraphWorkArea& operator=(const GraphWorkArea&) = delete;
-    ~GraphWorkArea() {
-        if (changed_ != nullptr) {
-            api::cufftSetWorkArea(changed_->handle, pointer_at(changed_->work_area));
-        }
-    }
-
-private:
-    const Transform* changed_{};
-};
 
 void queue_transform(const Transform& plan, std::uint64_t in, std::uint64_t out, int direction) {
     using Single = cufftComplex;
@@ -178,10 +120,10 @@ void queue_to_real(FftState& plan, const MathScope& scope, std::uint64_t in, std
     const bool works_in_input = (overwrite_input || in == out) && !has_gaps(given.input);
     const bool in_place = works_in_input && in == out;
     const bool copies_signal = plan.copies_signal && !in_place;
-    const Transform& transform = in_place ? plan.transforms.front() : plan.transforms.back();
+    Transform& transform = in_place ? plan.transforms.front() : plan.transforms.back();
     const FftLayout& used = transform.layout;
 
-    const GraphWorkArea area{plan, transform, scope};
+    const TransformScope aimed{plan, transform, scope};
     const std::uint64_t from =
         works_in_input ? in : plan.spectrum.reserve(bytes_of(used.input, used.types.input), scope);
     const std::uint64_t to = copies_signal ? plan.signal.reserve(bytes_of(used.output, used.types.output), scope) : out;
@@ -243,10 +185,27 @@ FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& inpu
     if (borrowed) {
         Transform& theirs = plan->transforms.emplace_back(Transform{layout, *borrowed});
         call<&api::cufftGetSize>(theirs.handle, &theirs.work_bytes);
+        plan->has_own_workspace = theirs.work_bytes != 0;
     } else {
         make_transforms(*plan, layout, options, MathScope{*plan, stream, "cushim::FftPlan"});
     }
     owner_ = plan;
+}
+
+cufftHandle FftPlanBase::get() const noexcept {
+    if (owner_) {
+        static_cast<FftState&>(*owner_).give_out();
+    }
+    return Handle::get();
+}
+
+void FftPlanBase::move_to(const Stream& stream) {
+    const FftState& plan = plan_of(owner_);
+    if (changes_queue(plan, stream_, stream, "FftPlan::on") && plan.has_own_workspace) {
+        fail(CUDA_ERROR_NOT_SUPPORTED, "FftPlan::on",
+             "two streams would share the work area of this borrowed plan; make an FftPlan of your own");
+    }
+    stream_ = stream;
 }
 
 const Shape& FftPlanBase::input_shape() const {
@@ -273,7 +232,7 @@ void FftPlanBase::execute(const Planned& input, const Planned& output, int direc
                           const InverseFftOptions& options) const {
     const char* name = direction == CUFFT_FORWARD ? "FftPlan::forward" : "FftPlan::inverse";
     FftState& plan = plan_of(owner_);
-    const Transform& transform = plan.transforms.front();
+    Transform& transform = plan.transforms.front();
     const FftLayout& layout = transform.layout;
     const Region from = region_of(input, layout.input, layout.types.input, name, "the input");
     const Region to = region_of(output, layout.output, layout.types.output, name, "the output");
@@ -291,13 +250,10 @@ void FftPlanBase::execute(const Planned& input, const Planned& output, int direc
     const MathScope scope{plan, stream_, name};
     scope.use(*input.span, "the input");
     scope.use(*output.span, "the output");
-    if (!transform.owned) {
-        call<&api::cufftSetStream>(transform.handle, scope.stream());
-    }
     if (to.element_size < from.element_size) {
         queue_to_real(plan, scope, from.address, to.address, options.overwrite_input);
     } else {
-        const GraphWorkArea area{plan, transform, scope};
+        const TransformScope aimed{plan, transform, scope};
         queue_transform(transform, from.address, to.address, direction);
     }
 }

@@ -1,1 +1,1 @@
-math_fft_dep = declare_dependency(sources: files('copy.cpp', 'fft.cpp', 'layout.cpp'))
+math_fft_dep = declare_dependency(sources: files('copy.cpp', 'fft.cpp', 'layout.cpp', 'state.cpp'))

@@ -31,6 +31,12 @@ TensorHandle TensorHandle::borrow(const Stream& stream, cutensorHandle_t handle,
     return {stream, state};
 }
 
+TensorHandle TensorHandle::on(const Stream& stream) const {
+    detail::require_same_context(detail::state_of(*this).context(), detail::state_of(stream).context(),
+                                 "TensorHandle::on", "the object and the stream");
+    return {stream, owner_};
+}
+
 TensorPlan::TensorPlan(const TensorHandle& handle, const detail::TensorOperation& operation,
                        const TensorPlanOptions& options)
     : handle_{handle} {
@@ -42,6 +48,11 @@ TensorPlan::TensorPlan(const TensorHandle& handle, const detail::TensorOperation
     // A raw call of the plan takes the handle, and the plan goes first.
     plan->parts = {state.share()};
     owner_ = plan;
+}
+
+void TensorPlan::move_to(const Stream& stream) {
+    static_cast<void>(detail::state_as<PlanState>(owner_, "TensorPlan"));
+    handle_ = handle_.on(stream);
 }
 
 std::size_t TensorPlan::workspace_estimate() const {

@@ -60,12 +60,6 @@ __global__ void lane(unsigned* out) {
     asm("mov.u32 %0, %%laneid;" : "=r"(out[threadIdx.x]));
 }
 
-// NVRTC 12 has these for sm_90 only.
-#if __CUDA_ARCH__ < 900 && __CUDACC_VER_MAJOR__ < 13
-#define cudaTriggerProgrammaticLaunchCompletion()
-#define cudaGridDependencySynchronize()
-#endif
-
 /// Notes whether `follow` starts within so many ticks, and takes a while longer for its result.
 __global__ void lead(int* state, long long ticks) {
     cudaTriggerProgrammaticLaunchCompletion();

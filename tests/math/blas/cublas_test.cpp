@@ -1,4 +1,4 @@
-#include "math/fixture.hpp"
+#include "math/streams.hpp"
 
 #include <cushim/blas.hpp>
 #include <cushim/graph.hpp>
@@ -64,4 +64,51 @@ TEST_CASE_FIXTURE(MathFixture, "a context reuses the handles that objects leave"
     const Blas second{stream};
     CHECK(second.get() == first);
     CHECK(Blas{stream}.get() != first);
+}
+
+TEST_CASE_FIXTURE(MathFixture, "a Blas on other streams") {
+    const MatrixView x{a, 3, 3, Layout::row_major}, z{c, 3, 3, Layout::row_major};
+    test::check_on_streams("CUSHIM_CUBLAS_LIBRARY", Blas{stream}, stream,
+                           [&](const Blas& blas) { blas.gemm(1, x, x, 0, z); });
+}
+
+TEST_CASE_FIXTURE(MathFixture, "a Blas on another stream has the same settings, and outlives the first") {
+    const auto settings = [](const Blas& blas) {
+        std::tuple<cudaStream_t, cublasMath_t, cublasAtomicsMode_t, int> all;
+        check(api::cublasGetStream(blas.get(), &std::get<0>(all)));
+        check(api::cublasGetMathMode(blas.get(), &std::get<1>(all)));
+        check(api::cublasGetAtomicsMode(blas.get(), &std::get<2>(all)));
+        check(api::cublasGetSmCountTarget(blas.get(), &std::get<3>(all)));
+        return all;
+    };
+    const Stream other{context};
+    const Blas blas{stream, {.math_mode = CUBLAS_TF32_TENSOR_OP_MATH}};
+    const Blas earlier = blas.on(other);
+    CHECK(earlier.stream() == other);
+    const std::tuple first{other.get(), CUBLAS_TF32_TENSOR_OP_MATH, CUBLAS_ATOMICS_NOT_ALLOWED, 0};
+    CHECK(settings(earlier) == first);
+    CHECK(blas.on(other) == earlier);
+
+    check(api::cublasSetAtomicsMode(blas.get(), CUBLAS_ATOMICS_ALLOWED));
+    check(api::cublasSetSmCountTarget(blas.get(), 7));
+    const std::tuple changed{other.get(), CUBLAS_TF32_TENSOR_OP_MATH, CUBLAS_ATOMICS_ALLOWED, 7};
+    CHECK(settings(blas.on(other)) == changed);
+    CHECK(settings(earlier) == first);
+    check(api::cublasSetMathMode(blas.on(other).get(), CUBLAS_PEDANTIC_MATH));
+    CHECK(settings(blas.on(other)) == changed);
+
+    const Blas survivor = Blas::borrow(stream, blas.get()).on(other);
+    CHECK(settings(survivor) == changed);
+    CHECK(settings(blas) == std::tuple{stream.get(), CUBLAS_TF32_TENSOR_OP_MATH, CUBLAS_ATOMICS_ALLOWED, 7});
+}
+
+TEST_CASE_FIXTURE(MathFixture, "gemm takes 16-bit numbers, and has them summed in float") {
+    const Blas blas{stream};
+    const auto rows = Layout::row_major;
+    const MatrixView half{a.as<__half>(), 3, 3, rows};
+    const MatrixBatchView brain{a.as<__nv_bfloat16>(), 2, 3, 3, rows};
+    CHECK_NOTHROW(blas.gemm(1, half, half.transposed(), __half{0.5F}, {c.as<__half>(), 3, 3, rows}));
+    CHECK_NOTHROW(blas.gemm_batched(1, brain, brain[0], 0, MatrixBatchView{c.as<__nv_bfloat16>(), 2, 3, 3, rows}));
+    REJECTS(blas.gemm(1, half, half, 0, MatrixView{c, 3, 4, rows}), "Blas::gemm: B (3 x 3) has 3 columns");
+    REJECTS(blas.gemm_batched(1, brain, brain, 0, brain), "Blas::gemm_batched: the output C overlaps");
 }

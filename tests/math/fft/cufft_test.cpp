@@ -1,4 +1,4 @@
-#include "math/fixture.hpp"
+#include "math/streams.hpp"
 
 #include <cushim/fft.hpp>
 #include <cushim/graph.hpp>
@@ -58,4 +58,34 @@ TEST_CASE_FIXTURE(MathFixture, "the inverse real transform works on packed copie
     const InversePlan sparse{stream, Shape::strided({3, 4}, {1000, 1}), Shape::strided({3, 7}, {1000, 1})};
     CHECK(sparse.workspace_size() == 12 * sizeof(Pair) + 21 * sizeof(float));
     REJECTS(InversePlan(stream, Shape::strided({3, 4}, {2, 1}), signal, {.batch_axis = 0}), "overlaps itself");
+}
+
+TEST_CASE_FIXTURE(MathFixture, "an FftPlan on other streams") {
+    test::check_on_streams("CUSHIM_CUFFT_LIBRARY", RealPlan{stream, Shape::row_major({19})}, stream,
+                           [&](const RealPlan& plan) { plan.forward(a, b.as<Pair>()); });
+}
+
+TEST_CASE_FIXTURE(MathFixture,
+                  "a raw plan stays as it was made, and a borrowed one shares its work area with no stream") {
+    const Shape signal = Shape::row_major({19});
+    const RealPlan plan{stream, signal};
+    plan.forward(a, b.as<Pair>());
+    const StandInCall made = test::last_call("CUSHIM_CUFFT_LIBRARY");
+    const Stream other{context};
+    cufftHandle raw = 0;
+    for (int round = 0; round < 2; ++round) {
+        plan.on(other).forward(a, b.as<Pair>());
+        raw = round == 0 ? plan.get() : raw;
+        check(api::cufftExecR2C(raw, nullptr, nullptr));
+        CHECK(test::last_call("CUSHIM_CUFFT_LIBRARY").stream == made.stream);
+        CHECK(test::last_call("CUSHIM_CUFFT_LIBRARY").workspace == made.workspace);
+    }
+    const auto borrowed = RealPlan::borrow(stream, raw, signal, half_spectrum(signal));
+    CHECK_NOTHROW(borrowed.on(stream).forward(a, b.as<Pair>()));
+    REJECTS(borrowed.on(other), "would share the work area");
+
+    const Shape even = Shape::row_major({8});
+    const RealPlan plain{stream, even};
+    RealPlan::borrow(stream, plain.get(), even, half_spectrum(even)).on(other).forward(a, b.as<Pair>());
+    CHECK(test::last_call("CUSHIM_CUFFT_LIBRARY").stream == other.get());
 }

@@ -1,4 +1,4 @@
-#include "math/fixture.hpp"
+#include "math/streams.hpp"
 #include "math/tensor/state.hpp"
 
 using namespace cushim;
@@ -72,4 +72,17 @@ TEST_CASE_FIXTURE(Views, "plans name the mode or the operand at fault") {
     REJECTS(plan(1, a.as<double>(), b, 0, c), "A holds double, but the plan is for float");
     REJECTS(plan(1, a, b.view(1), 0, c), "B starts 4 bytes past a multiple of 256");
     REJECTS(plan(1, a, b, 0, b), "the output overlaps B");
+}
+
+TEST_CASE_FIXTURE(Views, "a TensorHandle on other streams") {
+    const TensorHandle handle{stream};
+    test::check_on_streams("CUSHIM_CUTENSOR_LIBRARY", handle, stream,
+                           [&](const TensorHandle& on) { on.einsum("mk,kn", x, y, z); });
+    CHECK(detail::state_of(handle).einsums.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Views, "a tensor plan on other streams") {
+    test::check_on_streams("CUSHIM_CUTENSOR_LIBRARY",
+                           ContractionPlan{TensorHandle{stream}, {x, "mk"}, {y, "kn"}, {z, "mn"}}, stream,
+                           [&](const ContractionPlan& plan) { plan(1, a, b, 0, c); });
 }
