@@ -5,12 +5,14 @@
 
 namespace cushim::detail {
 
-bool has_programmatic_edges() noexcept {
+bool has_programmatic_edges() {
+    int version = 0;
 #if CUDA_VERSION >= 12030
-    return driver_has<&api::cuGraphNodeGetDependencies_v2>();
-#else
-    return false;
+    if (driver_has<&api::cuGraphNodeGetDependencies_v2>()) {
+        call_driver<&api::cuDriverGetVersion>(&version);
+    }
 #endif
+    return version >= 12030;
 }
 
 std::optional<GraphLaunch> graph_launch(const FunctionState& function, const LaunchConfig& config, void** arguments) {

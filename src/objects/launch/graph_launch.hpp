@@ -14,7 +14,7 @@ struct GraphLaunch {
 };
 
 /// Whether graphs can have programmatic edges, and cushim can tell them from others.
-[[nodiscard]] bool has_programmatic_edges() noexcept;
+[[nodiscard]] bool has_programmatic_edges();
 
 /// For a launch that has been checked. The driver refuses an empty grid, so a kernel that does nothing stands for it,
 /// with the same attributes: the graph keeps its shape, and can be updated. None if there is no such kernel, which is
