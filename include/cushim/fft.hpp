@@ -60,7 +60,7 @@ struct FftTypes {
 class FftPlanBase : public detail::Handle<FftPlanBase, cufftHandle> {
 public:
     /// What `on` gives has the same raw plan, which is set to the first object's stream and work area.
-    [[nodiscard]] cufftHandle get() const noexcept;
+    [[nodiscard]] cufftHandle get() const noexcept; // NOLINT(bugprone-derived-method-shadowing-base-method)
     [[nodiscard]] const Stream& stream() const noexcept { return stream_; }
 
     [[nodiscard]] const Shape& input_shape() const;

@@ -44,9 +44,10 @@ void define_edge_change(const std::string& name) {
 #if CUDA_VERSION >= 12030
     define(name + "_v2", [](CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* edges,
                             std::size_t count) {
+        // As in the driver of CUDA 13.0, the first edge's data counts for all.
         for (std::size_t index = 0; index < count; ++index) {
             Change(graph, items(from, count)[index], items(to, count)[index],
-                   edges != nullptr && edges[index].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+                   edges != nullptr && edges->type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
         }
     });
 #endif

@@ -156,12 +156,12 @@ void check_on_streams(const Object& object, std::size_t input_size, std::size_t 
     };
 
     check_all("threads", [&] {
-        const Stream own{context};
         const std::array<std::function<Stream()>, 5> streams{
-            [&] { return own; }, [&] { return Stream{context}; },
+            [own = Stream{context}] { return own; }, [&] { return Stream{context}; },
             [&] { return Stream::borrow(context, CU_STREAM_PER_THREAD); },
             [&] { return Stream::borrow(context, CU_STREAM_PER_THREAD); }, [home = gpu_stream()] { return home; }};
         std::vector<std::jthread> threads;
+        threads.reserve(streams.size());
         for (std::size_t i = 0; i < streams.size(); ++i) {
             threads.emplace_back([&, i] {
                 for (int round = 0; round < 40; ++round) {

@@ -120,6 +120,7 @@ void check_on_streams(const char* variable, const Object& object, const Stream& 
         std::array<std::set<const void*>, 3> used;
         {
             std::vector<std::jthread> threads;
+            threads.reserve(used.size());
             for (auto& set : used) {
                 threads.emplace_back([&, own = &set] {
                     for (int i = 0; i < 20; ++i) {

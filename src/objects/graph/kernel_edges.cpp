@@ -36,19 +36,28 @@ void set_programmatic_edges(CUgraph graph, CUgraphNode node, bool programmatic, 
         return then();
     }
 
-    // All are replaced, since an update tells a node's edges apart by their order.
-    const std::vector<CUgraphNode> to(count, node);
-    call_driver<&api::cuGraphRemoveDependencies_v2>(graph, from.data(), to.data(), former.data(), count);
-    bool added = false;
+    // All are replaced, since an update tells a node's edges apart by their order. They go one by one, since the driver
+    // gives all the edges of one call the data of the first.
+    std::size_t removed = 0;
+    std::size_t added = 0;
     try {
-        call_driver<&api::cuGraphAddDependencies_v2>(graph, from.data(), to.data(), wanted.data(), count);
-        added = true;
+        for (; removed < count; ++removed) {
+            call_driver<&api::cuGraphRemoveDependencies_v2>(graph, &from[removed], &node, &former[removed], 1);
+        }
+        for (; added < count; ++added) {
+            call_driver<&api::cuGraphAddDependencies_v2>(graph, &from[added], &node, &wanted[added], 1);
+        }
         then();
     } catch (...) {
-        if (added) {
-            driver<&api::cuGraphRemoveDependencies_v2>(graph, from.data(), to.data(), wanted.data(), count);
+        for (std::size_t index = 0; index < count; ++index) {
+            if (index < added || index >= removed) {
+                const CUgraphEdgeData& edge = index < added ? wanted[index] : former[index];
+                driver<&api::cuGraphRemoveDependencies_v2>(graph, &from[index], &node, &edge, 1);
+            }
         }
-        driver<&api::cuGraphAddDependencies_v2>(graph, from.data(), to.data(), former.data(), count);
+        for (std::size_t index = 0; index < count; ++index) {
+            driver<&api::cuGraphAddDependencies_v2>(graph, &from[index], &node, &former[index], 1);
+        }
         throw;
     }
 }
