@@ -3,6 +3,8 @@
 #include "objects/launch/launch.hpp"
 #include "objects/transfer/fill_kernel.hpp"
 
+#include <cstring>
+
 namespace cushim::detail {
 
 bool has_programmatic_edges() {
@@ -40,6 +42,35 @@ std::optional<GraphLaunch> graph_launch(const FunctionState& function, const Lau
     return GraphLaunch{
         kernel->nothing,
         {.grid = cluster, .cluster = cluster, .cooperative = config.cooperative, .programmatic_launch = programmatic}};
+}
+
+std::vector<Owner> named_by(const FunctionState& function, Arguments arguments) {
+    std::vector<Owner> named{function.module->share()};
+    std::vector<std::shared_ptr<ContextState>> contexts;
+    std::vector<Owner> found;
+    for (const Argument& argument : arguments) {
+        if (argument.owner != nullptr) {
+            named.push_back((*argument.owner)->share_for_graph());
+            continue;
+        }
+        const std::size_t size = argument.type.size;
+        constexpr std::size_t word_size = sizeof(std::uint64_t);
+        // A struct whose size is no multiple of a pointer's can hold one only if it is packed.
+        for (std::size_t at = 0; at + word_size <= size; at += size % word_size == 0 ? word_size : 1) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, static_cast<const char*>(bytes_of(argument)) + at, word_size);
+            if (word != 0 && contexts.empty()) {
+                contexts = ContextState::all();
+            }
+            for (std::size_t index = 0; word != 0 && index < contexts.size(); ++index) {
+                contexts[index]->addresses.find(word, found);
+            }
+        }
+    }
+    for (const Owner& resource : found) {
+        named.push_back(resource->share_for_graph());
+    }
+    return named;
 }
 
 } // namespace cushim::detail

@@ -22,4 +22,8 @@ struct GraphLaunch {
 [[nodiscard]] std::optional<GraphLaunch> graph_launch(const FunctionState& function, const LaunchConfig& config,
                                                       void** arguments);
 
+/// What a graph keeps for the launch: the module, and whatever the arguments name, also by an address in a number or
+/// inside a struct.
+[[nodiscard]] std::vector<Owner> named_by(const FunctionState& function, Arguments arguments);
+
 } // namespace cushim::detail

@@ -6,7 +6,6 @@
 #include "status/reject.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cushim::detail {
 namespace {
@@ -194,24 +193,6 @@ void submit_kernel(Submission& submission, FunctionState& function, const Launch
 
 } // namespace
 
-void reject_dimension(std::uint64_t magnitude, bool negative) {
-    reject("cushim::Dim3", "a grid, block or cluster cannot have the size ", negative ? "-" : "", magnitude,
-           ": it is out of the range 0 to 4294967295");
-}
-
-void reject_count(bool negative) {
-    reject("cushim::grid_for", "the number of elements ", negative ? "is negative" : "needs more than 64 bits");
-}
-
-void reject_grid(char axis, std::uint64_t elements, unsigned block) {
-    const std::string_view name{&axis, 1};
-    if (block == 0) {
-        reject("cushim::grid_for", "the block has no threads along ", name);
-    }
-    reject("cushim::grid_for", elements, " elements along ", name, " need ", (elements - 1) / block + 1, " blocks of ",
-           block, ", and a grid has at most 4294967295");
-}
-
 void allow_shared_memory(FunctionState& function, std::size_t bytes) {
     const CurrentContext scope{function.module->context()};
     const std::scoped_lock lock{function.module->mutex};
@@ -289,35 +270,6 @@ std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments) {
         described.push_back(as_argument(argument));
     }
     return described;
-}
-
-std::vector<Owner> named_by(const FunctionState& function, Arguments arguments) {
-    std::vector<Owner> named{function.module->share()};
-    std::vector<std::shared_ptr<ContextState>> contexts;
-    std::vector<Owner> found;
-    for (const Argument& argument : arguments) {
-        if (argument.owner != nullptr) {
-            named.push_back((*argument.owner)->share_for_graph());
-            continue;
-        }
-        const std::size_t size = argument.type.size;
-        constexpr std::size_t word_size = sizeof(std::uint64_t);
-        // A struct whose size is no multiple of a pointer's can hold one only if it is packed.
-        for (std::size_t at = 0; at + word_size <= size; at += size % word_size == 0 ? word_size : 1) {
-            std::uint64_t word = 0;
-            std::memcpy(&word, static_cast<const char*>(bytes_of(argument)) + at, word_size);
-            if (word != 0 && contexts.empty()) {
-                contexts = ContextState::all();
-            }
-            for (std::size_t index = 0; word != 0 && index < contexts.size(); ++index) {
-                contexts[index]->addresses.find(word, found);
-            }
-        }
-    }
-    for (const Owner& resource : found) {
-        named.push_back(resource->share_for_graph());
-    }
-    return named;
 }
 
 void launch_typed(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments) {

@@ -35,10 +35,6 @@ inline constexpr unsigned portable_cluster_size = 8;
 
 [[nodiscard]] std::vector<Argument> as_arguments(std::span<const KernelArgument> arguments);
 
-/// What a graph keeps for the launch: the module, and whatever the arguments name, also by an address in a number or
-/// inside a struct.
-[[nodiscard]] std::vector<Owner> named_by(const FunctionState& function, Arguments arguments);
-
 void launch_typed(FunctionState& function, const LaunchConfig& config, const Stream& stream, Arguments arguments);
 [[nodiscard]] Launch launch_untyped(FunctionState& function, const LaunchConfig& config, const Stream& stream,
                                     Arguments arguments);
