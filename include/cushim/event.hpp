@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cushim/detail/handle.hpp>
+#include <cushim/detail/timeout.hpp>
 
 namespace cushim {
 
@@ -9,7 +10,7 @@ class Stream;
 struct EventOptions {
     /// Needed for `Event::elapsed_ms`. Without it an event is cheaper to record and wait for.
     bool timing{true};
-    /// `synchronize` sleeps where it would spin.
+    /// `synchronize` sleeps at once, in the driver. Without it only a long wait sleeps, and wakes sooner.
     bool blocking_sync{false};
 };
 
@@ -26,10 +27,12 @@ public:
     /// From now on the event stands for the work that is on `stream` at present.
     void record(const Stream& stream) const;
 
-    /// Whether that work has finished; true if never recorded. These two rethrow what a callback among that work
+    /// Whether that work has finished; true if never recorded. These three rethrow what a callback among that work
     /// threw, and throw `Error` if a kernel faulted or the event was last recorded in a capture.
     [[nodiscard]] bool done() const;
     void synchronize() const;
+    /// Takes any std::chrono duration. False if the work has not finished by then.
+    bool wait_for(detail::Timeout timeout) const; // NOLINT(modernize-use-nodiscard)
 
     /// Waits for both events, and gives the milliseconds from one to the other.
     [[nodiscard]] static float elapsed_ms(const Event& start, const Event& stop);

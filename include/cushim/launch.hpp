@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cushim/context.hpp>
+#include <cushim/detail/timeout.hpp>
 #include <cushim/extent.hpp>
 
 #include <concepts>
@@ -126,16 +127,19 @@ public:
 
     explicit operator bool() const noexcept { return static_cast<bool>(context_); }
 
-    /// These two rethrow what an earlier callback threw. They throw `Error` if the kernel, or an earlier one, faulted,
-    /// or if it was captured and so never ran.
-    void wait() const { finish(true, "Launch::wait"); }
-    [[nodiscard]] bool done() const { return finish(false, "Launch::done"); }
+    /// These three rethrow what an earlier callback threw. They throw `Error` if the kernel, or an earlier one,
+    /// faulted, or if it was captured and so never ran.
+    void wait() const { finish(detail::no_timeout, "Launch::wait"); }
+    [[nodiscard]] bool done() const { return finish({}, "Launch::done"); }
+    /// Takes any std::chrono duration. False if the work has not finished by then.
+    // NOLINTNEXTLINE(modernize-use-nodiscard)
+    bool wait_for(detail::Timeout timeout) const { return finish(timeout, "Launch::wait_for"); }
 
 private:
     friend detail::Access;
     Launch(Context context, detail::Fence fence, detail::EarlierCallbacks callbacks) noexcept
         : context_{std::move(context)}, fence_{std::move(fence)}, callbacks_{std::move(callbacks)} {}
-    bool finish(bool wait, const char* call) const;
+    bool finish(detail::Timeout timeout, const char* call) const;
 
     Context context_;
     detail::Fence fence_;

@@ -13,6 +13,7 @@ namespace cushim {
 
 template <class T>
 class BufferView;
+class Error;
 class Graph;
 
 namespace detail {
@@ -82,6 +83,8 @@ public:
 
     /// Waits for all its work. Throws as `done` does.
     void synchronize() const;
+    /// The same for at most this long, which is any std::chrono duration. False if the work has not finished by then.
+    bool wait_for(detail::Timeout timeout) const; // NOLINT(modernize-use-nodiscard)
 
     /// Later work on this stream waits for the event, or for what is on `other` at present. The caller does not wait.
     void wait(const Event& event) const;
@@ -93,6 +96,11 @@ public:
     /// Runs `callback` on a thread of the driver's, after earlier work and before later work. It must not call CUDA,
     /// but it may own and drop cushim objects. What it throws is rethrown once, by the next wait that follows it.
     void add_callback(std::function<void()> callback) const;
+
+    /// A callback that is told how the earlier work ended, and runs exactly once, also after a fault. `failure` is
+    /// null, or else the fault or what an earlier callback or transfer threw, which no wait then rethrows. It lasts for
+    /// the call. Throws `Error`, and does not run the function, if the stream is capturing.
+    void on_done(std::function<void(const Error* failure)> function) const;
 
     template <class T>
     void write_value(const BufferView<T>& word, std::type_identity_t<T> value) const {

@@ -9,6 +9,7 @@ namespace cushim::platform {
 class StaticMutex {
 public:
     void lock() noexcept;
+    [[nodiscard]] bool try_lock() noexcept;
     void unlock() noexcept;
 
 private:

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -30,6 +31,16 @@ std::optional<unsigned> cpu_quota();
 
 /// The machine's memory in bytes, or its container's or job's limit if that is less. It reads files.
 std::uint64_t memory_limit();
+
+/// About how much longer than asked a sleep takes: Linux's timer slack, or a tick of Windows' finest timer.
+#ifdef _WIN32
+inline constexpr std::chrono::microseconds shortest_sleep{500};
+#else
+inline constexpr std::chrono::microseconds shortest_sleep{50};
+#endif
+
+/// For less than a second. A signal may cut it short. On Windows the standard library's would take up to 16 ms.
+void sleep_for(std::chrono::nanoseconds time) noexcept;
 
 /// A thread that takes none of the signals sent to the process. It has no destructor, so it can live in static storage.
 ///

@@ -6,6 +6,7 @@ import support
 
 #: Used only where the driver has them.
 OPTIONAL = {"cuFuncGetParamInfo", "cuFuncGetName", "cuModuleEnumerateFunctions", "cuModuleGetFunctionCount"}
+OPTIONAL |= {"cuCtxRecordEvent"}
 OPTIONAL |= {"cuGraphNodeGetDependencies_v2", "cuGraphAddDependencies_v2", "cuGraphRemoveDependencies_v2"}
 
 

@@ -19,6 +19,9 @@ struct Machine {
 struct CpuContext;
 struct CpuStream;
 
+/// Throws `Refusal` if a kernel has faulted.
+void check_health(const Health& health);
+
 struct OpenCapture {
     [[noreturn]] void invalidate(CUresult result, const char* reason) {
         is_broken = true;
@@ -47,8 +50,7 @@ struct CpuStream {
 struct CpuContext {
     /// Waits for the work so far of all its streams.
     void wait_for_all();
-    /// Throws `Refusal` if a kernel has faulted.
-    void check_health() const;
+    void check_health() const { cpu::check_health(*health); }
     /// A fault shows only once the point has passed, since the objects then free what the work used.
     [[nodiscard]] CUresult query(const Point& point) const;
 

@@ -90,10 +90,10 @@ void CpuContext::wait_for_all() {
     }
 }
 
-void CpuContext::check_health() const {
-    if (health->faulted) [[unlikely]] {
-        throw Refusal{health->fault.result,
-                      concat(health->fault.text, ". This context of the CPU device runs no more work; a new one will")};
+void check_health(const Health& health) {
+    if (health.faulted) [[unlikely]] {
+        throw Refusal{health.fault.result,
+                      concat(health.fault.text, ". This context of the CPU device runs no more work; a new one will")};
     }
 }
 

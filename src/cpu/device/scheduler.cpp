@@ -115,7 +115,7 @@ bool Scheduler::watch(const Point& point) noexcept {
 
 bool Scheduler::can_start(const Queue& queue, const Queue::Entry& entry, bool on_app_thread) noexcept {
     return entry.after.has_passed() &&
-           (!entry.work || queue.health->faulted ||
+           (!entry.work || (queue.health->faulted && !entry.work->runs_after_fault()) ||
             (entry.work->can_start() && !(on_app_thread && entry.work->type == CU_GRAPH_NODE_TYPE_HOST)));
 }
 
@@ -155,7 +155,7 @@ void Scheduler::announce_progress(Queue& queue) noexcept {
 // What the entry holds goes before it counts as finished.
 void Scheduler::run_entry(Queue& queue, Queue::Entry entry) noexcept { // NOLINT(performance-unnecessary-value-param)
     Health& health = *queue.health;
-    if (health.faulted) {
+    if (health.faulted && !(entry.work && entry.work->runs_after_fault())) {
         return;
     }
     std::optional<Fault> fault;

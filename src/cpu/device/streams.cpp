@@ -47,6 +47,33 @@ private:
     bool writes_;
 };
 
+/// A call that is given the context's fault, if there is one.
+class CallbackWork final : public Work {
+public:
+    CallbackWork(std::shared_ptr<Health> health, CUstream stream, CUstreamCallback function, void* data)
+        : Work{CU_GRAPH_NODE_TYPE_HOST}, health_{std::move(health)}, stream_{stream}, function_{function}, data_{data} {
+    }
+
+    [[nodiscard]] bool runs_after_fault() const noexcept override { return true; }
+
+    [[nodiscard]] std::optional<Fault> run() const noexcept override {
+        CUresult status = CUDA_SUCCESS;
+        try {
+            check_health(*health_);
+        } catch (...) {
+            status = result_of_exception();
+        }
+        function_(stream_, status, data_);
+        return std::nullopt;
+    }
+
+private:
+    std::shared_ptr<Health> health_;
+    CUstream stream_;
+    CUstreamCallback function_;
+    void* data_;
+};
+
 SharedWork word_work(const CUstreamBatchMemOpParams& parameters) {
     switch (parameters.operation) {
     case CU_STREAM_MEM_OP_WAIT_VALUE_32:
@@ -109,7 +136,9 @@ void LockedStream::add(SharedWork work, Point after) {
 }
 
 void LockedStream::submit(SharedWork work) {
-    stream_->context.check_health();
+    if (!work || !work->runs_after_fault()) {
+        stream_->context.check_health();
+    }
     if (stream_->queue->backlog() >= most_queued) [[unlikely]] {
         Point half = stream_->queue->end();
         half.number -= most_queued / 2;
@@ -168,6 +197,10 @@ void provide_streams() {
     provide<&api::cuStreamQuery>([](CUstream stream) { return LockedStream{stream}.query(); });
     provide<&api::cuLaunchHostFunc>([](CUstream stream, CUhostFn function, void* data) {
         LockedStream{stream}.submit(make_work(CU_GRAPH_NODE_TYPE_HOST, [function, data] { function(data); }));
+    });
+    provide<&api::cuStreamAddCallback>([](CUstream handle, CUstreamCallback function, void* data, unsigned /*flags*/) {
+        LockedStream stream{handle};
+        stream.submit(std::make_shared<CallbackWork>(stream->context.health, handle, function, data));
     });
     provide<&api::cuStreamBatchMemOp>(
         [](CUstream handle, unsigned count, const CUstreamBatchMemOpParams* operations, unsigned /*flags*/) {

@@ -19,6 +19,8 @@ public:
 
     /// Nothing signals a change of this answer, so it is asked over and over.
     [[nodiscard]] virtual bool can_start() const noexcept { return true; }
+    /// Other work is refused and skipped once its context has faulted.
+    [[nodiscard]] virtual bool runs_after_fault() const noexcept { return false; }
     /// A fault's text is a whole sentence.
     [[nodiscard]] virtual std::optional<Fault> run() const noexcept { return std::nullopt; }
 

@@ -66,6 +66,22 @@ void rethrow_first(const Filter& filter) {
     }
 }
 
+/// The caller holds the lock. Either may be null.
+void note_end(CallbackRange* place, Thrown* thrown) noexcept {
+    if (place != nullptr) {
+        --place->series->alive;
+    }
+    if (thrown == nullptr) {
+        return;
+    }
+    if (place != nullptr) {
+        thrown->from = std::move(*place);
+        ++thrown->from.series->exceptions;
+    }
+    *std::exchange(thrown_end, &thrown->next) = thrown;
+    any_thrown = true;
+}
+
 /// The resource that stands for a callback in the work that it is part of.
 struct CallbackHolder final : Resource {
     using Resource::Resource;
@@ -109,17 +125,9 @@ struct Callback final : std::enable_shared_from_this<Callback> {
             thrown = new (std::nothrow) Thrown{context, {}, std::current_exception()};
         }
         const std::scoped_lock lock{callbacks_mutex};
+        note_end(places.empty() ? nullptr : &places.front(), thrown);
         if (!places.empty()) {
-            --places.front().series->alive;
-            if (thrown != nullptr) {
-                thrown->from = std::move(places.front());
-                ++thrown->from.series->exceptions;
-            }
             places.pop_front();
-        }
-        if (thrown != nullptr) {
-            *std::exchange(thrown_end, &thrown->next) = thrown;
-            any_thrown = true;
         }
     }
 
@@ -207,6 +215,25 @@ void queue_callback(StreamState& stream, std::function<void()> function) {
     call_driver<&api::cuLaunchHostFunc>(stream.handle, &Callback::run, callback.get());
 }
 
+void fail_next_wait(StreamState& stream, std::exception_ptr exception) {
+    end_callback(&stream.context(), stream.callbacks().add_next(1), std::move(exception));
+}
+
+void end_callback(const ContextState* context, CallbackRange place, std::exception_ptr exception) noexcept {
+    Thrown* const thrown = exception ? new (std::nothrow) Thrown{context, {}, std::move(exception)} : nullptr;
+    const std::scoped_lock lock{callbacks_mutex};
+    note_end(&place, thrown);
+}
+
+std::exception_ptr take_exception(const EarlierCallbacks& earlier) noexcept {
+    const auto taken = take_thrown([&](const Thrown& thrown) {
+        return earlier && std::any_of(earlier->begin(), earlier->end(), [&](const CallbackRange& range) {
+                   return range.series == thrown.from.series && range.last >= thrown.from.last;
+               });
+    });
+    return taken ? taken->exception : nullptr;
+}
+
 std::vector<Callback*> callbacks_among(std::span<const Owner> held) {
     std::vector<Callback*> callbacks;
     for (const Owner& resource : held) {
@@ -239,12 +266,8 @@ CUresult launch_graph(CUgraphExec graph, std::span<Callback* const> callbacks, S
 }
 
 void rethrow_from_callbacks(const ContextState& context, const EarlierCallbacks& earlier) {
-    if (earlier) {
-        rethrow_first([&](const Thrown& thrown) {
-            return std::any_of(earlier->begin(), earlier->end(), [&](const CallbackRange& range) {
-                return range.series == thrown.from.series && range.last >= thrown.from.last;
-            });
-        });
+    if (const std::exception_ptr exception = earlier ? take_exception(earlier) : nullptr) {
+        std::rethrow_exception(exception);
     }
     rethrow_first([&](const Thrown& thrown) {
         const auto& series = thrown.from.series;

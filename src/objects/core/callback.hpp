@@ -7,6 +7,7 @@
 #include "objects/core/resource.hpp"
 
 #include <atomic>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -56,6 +57,15 @@ private:
 
 /// Queues the function on the stream.
 void queue_callback(StreamState& stream, std::function<void()> function);
+
+/// Puts the exception into the stream's order now, as if a callback at its end had thrown it.
+void fail_next_wait(StreamState& stream, std::exception_ptr exception);
+
+/// Ends the one callback that `add_next` gave this place. `exception` is what it threw, or null.
+void end_callback(const ContextState* context, CallbackRange place, std::exception_ptr exception) noexcept;
+
+/// The oldest exception of these callbacks that no wait has thrown yet, or null. No wait will throw it now.
+[[nodiscard]] std::exception_ptr take_exception(const EarlierCallbacks& earlier) noexcept;
 
 /// The callbacks among what a graph holds.
 [[nodiscard]] std::vector<Callback*> callbacks_among(std::span<const Owner> held);

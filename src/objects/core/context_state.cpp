@@ -101,13 +101,13 @@ void ContextState::end() noexcept {
     }
     releases.drain();
     launches.close();
-    log_callback_exceptions(*this);
     if (const CurrentContext scope{*this, std::nothrow}) {
         for (const auto& attached : attachments_) {
             attached->free_all();
         }
         events->destroy_all();
     }
+    log_callback_exceptions(*this);
     {
         const std::scoped_lock lock{registry_mutex};
         ContextState** link = &registry;

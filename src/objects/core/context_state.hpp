@@ -91,6 +91,8 @@ public:
 
     /// Waits for all work, and frees all that is queued or spare. The context must be current.
     void synchronize();
+    /// Waits for the work so far that cushim queued, as far as an event can follow it.
+    void wait_for_own_work();
     /// For a wait that has succeeded: frees what that allows. Only one that could block does the frees that can.
     void after_wait(const Timeline* waited_for, Waiting waiting) noexcept;
 

@@ -1,5 +1,6 @@
 // Which of a context's streams are busy, and what waiting for them frees.
 #include "objects/core/context_state.hpp"
+#include "objects/core/wait.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/attempt.hpp>
@@ -96,6 +97,15 @@ void ContextState::free_spares(const char* call) {
     }
 }
 
+void ContextState::wait_for_own_work() {
+    for (const auto& timeline : busy_timelines()) {
+        Fence fence = timeline->fence();
+        if (!Timeline::has_passed(fence, *this, Waiting::no) && fence.event) {
+            static_cast<void>(Timeline::has_passed(fence, *this, Waiting::yes));
+        }
+    }
+}
+
 void ContextState::synchronize() {
     constexpr const char* caller = "Context::synchronize";
     if (guard.this_thread_is_capturing()) {
@@ -103,18 +113,13 @@ void ContextState::synchronize() {
              "a stream of this context is capturing; end the capture first, or synchronise single streams");
     }
     // No capture can begin during the turn, so the work that cushim knows is waited for before it.
-    for (const auto& timeline : busy_timelines()) {
-        Fence fence = timeline->fence();
-        if (!Timeline::has_passed(fence, *this, Waiting::no) && fence.event) {
-            static_cast<void>(Timeline::has_passed(fence, *this, Waiting::yes));
-        }
-    }
+    wait_for_own_work();
     std::vector<Fence> unfinished;
     for (const auto& timeline : busy_timelines()) {
         unfinished.push_back(timeline->fence());
     }
     CaptureGuard::Turn turn = guard.enter_context_wide(caller);
-    call_driver<&api::cuCtxSynchronize>();
+    check(wait_for_context(*this), "cuCtxSynchronize");
     turn.reset();
     for (const Fence& fence : unfinished) {
         fence.timeline->note_finished(fence.number);

@@ -1,5 +1,6 @@
 #include "objects/core/event_state.hpp"
 #include "objects/core/submission.hpp"
+#include "objects/core/wait.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/event.hpp>
@@ -12,7 +13,7 @@ using detail::driver;
 using detail::EventState;
 using detail::state_of;
 
-bool finish_event(const Event& event, detail::Waiting waiting, const char* caller) {
+bool finish_event(const Event& event, detail::Timeout timeout, const char* caller) {
     EventState& state = state_of(event);
     // Asking the driver about a captured event would break the capture.
     if (state.captured) {
@@ -20,12 +21,13 @@ bool finish_event(const Event& event, detail::Waiting waiting, const char* calle
                      "so it stands for no work that runs");
     }
     const detail::CurrentContext scope{state.context()};
-    if (waiting == detail::Waiting::yes) {
+    if (state.blocking_sync && timeout == detail::no_timeout) {
         call_driver<&api::cuEventSynchronize>(state.handle);
-    } else if (!detail::is_done(driver<&api::cuEventQuery>(state.handle), "cuEventQuery")) {
+    } else if (!detail::is_done(detail::wait_for_event(state.handle, timeout, &state.records),
+                                detail::event_wait_name(timeout))) {
         return false;
     }
-    state.context().after_wait(nullptr, waiting);
+    state.context().after_wait(nullptr, detail::waiting_for(timeout));
     detail::rethrow_from_callbacks(state.context(), state.callbacks);
     return true;
 }
@@ -40,6 +42,7 @@ Event::Event(const Context& context, const EventOptions& options) {
                                          (options.blocking_sync ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT));
     state->own<&api::cuEventDestroy>(detail::Freeing::at_drop);
     state->timing = options.timing;
+    state->blocking_sync = options.blocking_sync;
     owner_ = state;
 }
 
@@ -60,14 +63,20 @@ void Event::record(const Stream& stream) const {
     state.callbacks.assign(on.callbacks().get());
     state.captured = captured;
     state.recorded = true;
+    ++state.records;
 }
 
 bool Event::done() const {
-    return finish_event(*this, detail::Waiting::no, "Event::done");
+    return finish_event(*this, {}, "Event::done");
 }
 
 void Event::synchronize() const {
-    finish_event(*this, detail::Waiting::yes, "Event::synchronize");
+    finish_event(*this, detail::no_timeout, "Event::synchronize");
+}
+
+bool Event::wait_for(detail::Timeout timeout) const {
+    constexpr const char* caller = "Event::wait_for";
+    return finish_event(*this, detail::checked_timeout(timeout, caller), caller);
 }
 
 float Event::elapsed_ms(const Event& start, const Event& stop) {

@@ -12,6 +12,8 @@ struct EventState final : HandleState<CUevent> {
     explicit EventState(const Context& context) : HandleState{context} { cleanup.freeing = Freeing::at_drop; }
 
     bool timing{true};
+    bool blocking_sync{false};
+    std::atomic<unsigned> records{0};
     std::atomic<bool> recorded{false};
     std::atomic<bool> captured{false};
     CallbackOrder callbacks;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "objects/core/context_state.hpp"
+#include "objects/core/pacer.hpp"
 #include "platform/static_mutex.hpp"
 #include "status/fault.hpp"
 
@@ -41,6 +42,16 @@ bool LaunchLog::faulted() noexcept {
     }
     const std::scoped_lock lock{logs_mutex};
     return ask();
+}
+
+void LaunchLog::record_in_callback(CUresult fault, int device) noexcept try {
+    // The lock's holder may be in a driver call that waits for this callback.
+    std::unique_lock lock{logs_mutex, std::defer_lock};
+    for (Pacer pacer{std::chrono::milliseconds{100}}; !lock.try_lock() && pacer.pause();) {
+    }
+    record_fault(fault, lock ? newest_names(device) : "");
+} catch (const std::exception&) {
+    record_fault(fault);
 }
 
 void LaunchLog::ask_all() noexcept {

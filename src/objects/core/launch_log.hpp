@@ -1,6 +1,8 @@
 // Which kernels were launched last, for the error that reports a fault.
 #pragma once
 
+#include <cushim/api/cuda.hpp>
+
 #include <atomic>
 #include <cstdint>
 #include <list>
@@ -25,6 +27,8 @@ public:
 
     /// Asks the driver, where this thread may, and records the fault for the process.
     [[nodiscard]] bool faulted() noexcept;
+    /// Records a fault that the driver passed to a callback, so that making an `Error` there calls no driver.
+    static void record_in_callback(CUresult fault, int device) noexcept;
 
 private:
     friend class LaunchName;

@@ -12,10 +12,13 @@ objects_core_dep = declare_dependency(sources: files(
   'event.cpp',
   'fake_driver.cpp',
   'launch_log.cpp',
+  'on_done.cpp',
+  'pacer.cpp',
   'pools.cpp',
   'release_queue.cpp',
   'resource.cpp',
   'stream.cpp',
   'submission.cpp',
   'timeline.cpp',
+  'wait.cpp',
 ))

@@ -1,6 +1,8 @@
 #include "objects/core/release_queue.hpp"
 
 #include "objects/core/context_state.hpp"
+#include "objects/core/pacer.hpp"
+#include "objects/core/wait.hpp"
 
 #include <algorithm>
 
@@ -50,6 +52,9 @@ void ReleaseQueue::advance(Entries entry) noexcept {
     if (const CurrentContext scope{context_, std::nothrow}; scope && cleanup.free) {
         const bool is_prompt = cleanup.freeing == Freeing::after_fence && !cleanup.exposed;
         if (is_prompt || cleanup.freeing == Freeing::drop_waits) {
+            if (!is_prompt) {
+                sleep_while_busy(context_);
+            }
             cleanup.free();
         } else if (cleanup.exposed || !cleanup.try_free || !cleanup.try_free()) {
             const std::scoped_lock lock{mutex_};
@@ -156,6 +161,7 @@ void ReleaseQueue::free_deferred() noexcept {
     deferred_bytes_ = 0;
     lock.unlock();
     if (const CurrentContext scope{context_, std::nothrow}) {
+        sleep_while_busy(context_);
         // Not every plain free waits for the raw work that may use it.
         if (std::any_of(entries.begin(), entries.end(), [](const Entry& entry) { return entry.cleanup.exposed; })) {
             wait_as_plain_free();
@@ -187,11 +193,11 @@ void ReleaseQueue::make_room() noexcept {
     if (bytes_ > most_bytes) {
         collect_all();
     }
-    while (bytes_ > most_bytes) {
+    for (Pacer pacer; bytes_ > most_bytes;) {
         // Waiting stalls only this thread, so it comes first, unless most of the bytes need the other way.
         if (2 * deferred_bytes_ >= most_bytes || !wait_for_oldest(1, UINT64_MAX)) {
             free_deferred();
-            std::this_thread::yield(); // another thread may have the rest in hand
+            pacer.pause(); // another thread may have the rest in hand
         }
     }
 }
@@ -199,12 +205,13 @@ void ReleaseQueue::make_room() noexcept {
 void ReleaseQueue::drain() noexcept {
     Droppable::end_left_by_callbacks();
     std::unique_lock lock{mutex_};
+    Pacer pacer;
     // Other threads may go on adding.
     for (const std::uint64_t last = last_serial_; !unfinished_.empty() && *unfinished_.begin() <= last; lock.lock()) {
         lock.unlock();
         if (!wait_for_oldest(0, last)) {
             free_deferred();
-            std::this_thread::yield();
+            pacer.pause();
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "objects/core/event_state.hpp"
+#include "objects/core/on_done.hpp"
 #include "objects/core/submission.hpp"
+#include "objects/core/wait.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/stream.hpp>
@@ -141,11 +143,17 @@ int Stream::priority() const {
 }
 
 bool Stream::done() const {
-    return detail::Submission{state_of(*this), detail::Until::done, "Stream::done"}.finish_if_done();
+    return detail::Submission{state_of(*this), detail::Until::done, "Stream::done"}.finish_within({});
 }
 
 void Stream::synchronize() const {
     detail::Submission{state_of(*this), detail::Until::done, "Stream::synchronize"}.finish();
+}
+
+bool Stream::wait_for(detail::Timeout timeout) const {
+    constexpr const char* caller = "Stream::wait_for";
+    detail::Submission submission{state_of(*this), detail::Until::done, caller};
+    return submission.finish_within(detail::checked_timeout(timeout, caller));
 }
 
 void Stream::wait(const Event& event) const {
@@ -184,6 +192,14 @@ void Stream::add_callback(std::function<void()> callback) const {
         detail::reject("Stream::add_callback", "the callback is empty");
     }
     detail::queue_callback(state, std::move(callback));
+}
+
+void Stream::on_done(std::function<void(const Error*)> function) const {
+    StreamState& state = state_of(*this);
+    if (!function) {
+        detail::reject("Stream::on_done", "the function is empty");
+    }
+    detail::queue_on_done(state, std::move(function));
 }
 
 void Stream::batch(std::initializer_list<StreamOperation> operations) const {

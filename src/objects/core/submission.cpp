@@ -1,5 +1,7 @@
 #include "objects/core/submission.hpp"
 
+#include "objects/core/wait.hpp"
+
 namespace cushim {
 namespace detail {
 
@@ -51,17 +53,17 @@ void Submission::finish() {
     }
     // If the wait fails, the work is counted again, and gets its event.
     const std::uint64_t number = uncounted_ ? timeline_->count_work() : timeline_->submitted();
-    call_driver<&api::cuStreamSynchronize>(stream_.handle);
+    check(wait_for_stream(*timeline_), "cuStreamSynchronize");
     uncounted_ = false;
     finished(number, Waiting::yes);
 }
 
-bool Submission::finish_if_done() {
+bool Submission::finish_within(Timeout timeout) {
     const std::uint64_t number = timeline_->submitted();
-    if (!is_done(driver<&api::cuStreamQuery>(stream_.handle), "cuStreamQuery")) {
+    if (!is_done(wait_for_stream(*timeline_, timeout), "cuStreamQuery")) {
         return false;
     }
-    finished(number, Waiting::no);
+    finished(number, waiting_for(timeout));
     return true;
 }
 
@@ -90,7 +92,7 @@ bool is_done(CUresult result, const char* call) {
 
 } // namespace detail
 
-bool Launch::finish(bool wait, const char* call) const {
+bool Launch::finish(detail::Timeout timeout, const char* call) const {
     if (!context_) {
         detail::reject_empty("Launch");
     }
@@ -99,15 +101,15 @@ bool Launch::finish(bool wait, const char* call) const {
                      "wait for the graph's launch instead");
     }
     const detail::CurrentContext scope{context_};
+    timeout = detail::checked_timeout(timeout, call);
     // It has no event if another thread's wait saw the work finish first.
-    if (CUevent event = fence_.event.get(); event != nullptr && wait) {
-        detail::call_driver<&api::cuEventSynchronize>(event);
-    } else if (event != nullptr && !detail::is_done(detail::driver<&api::cuEventQuery>(event), "cuEventQuery")) {
+    if (CUevent event = fence_.event.get(); event != nullptr && !detail::is_done(detail::wait_for_event(event, timeout),
+                                                                                 detail::event_wait_name(timeout))) {
         return false;
     }
     fence_.timeline->note_finished(fence_.number);
     detail::ContextState& context = detail::state_of(context_);
-    context.after_wait(fence_.timeline.get(), wait ? detail::Waiting::yes : detail::Waiting::no);
+    context.after_wait(fence_.timeline.get(), detail::waiting_for(timeout));
     detail::rethrow_from_callbacks(context, callbacks_);
     return true;
 }

@@ -53,8 +53,8 @@ public:
 
     /// With `Until::done`, waits for the stream and rethrows what a callback threw.
     void finish();
-    /// Whether the stream has finished its work. If so, goes on as `finish` does.
-    [[nodiscard]] bool finish_if_done();
+    /// Whether the stream finishes its work in this time. If so, goes on as `finish` does.
+    [[nodiscard]] bool finish_within(Timeout timeout);
     /// For a launch that has just been queued.
     [[nodiscard]] Launch launch();
 

@@ -1,6 +1,8 @@
 #include "objects/core/timeline.hpp"
 
 #include "objects/core/context_state.hpp"
+#include "objects/core/pacer.hpp"
+#include "objects/core/wait.hpp"
 #include "platform/process.hpp"
 #include "status/fault.hpp"
 
@@ -126,6 +128,19 @@ Fence Timeline::record() {
     return made;
 }
 
+CUresult Timeline::mark_end(std::shared_ptr<CUevent_st>& event) noexcept {
+    const std::scoped_lock lock{mutex_};
+    if (in_capture_) {
+        event = event_;
+        return CUDA_SUCCESS;
+    }
+    if (!may_queue(true)) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
+    const CUresult result = context->events->take(event);
+    return result != CUDA_SUCCESS ? result : driver<&api::cuEventRecord>(event.get(), handle);
+}
+
 bool Timeline::may_queue(bool caller_is_user) const noexcept {
     return open_ && !in_capture_ &&
            (!exposed_ || ((caller_is_user || last_thread_ == std::this_thread::get_id()) && is_outside_capture(*this)));
@@ -153,8 +168,8 @@ bool Timeline::has_passed(Fence& fence, const ContextState& caller, Waiting wait
     const auto other = timeline.context != &caller ? timeline.weak_context_.lock() : nullptr;
     if (timeline.context != &caller && !other) {
         // That context is ending, and waits for this work itself.
-        while (waiting == Waiting::yes && !finished()) {
-            std::this_thread::yield();
+        for (Pacer pacer; waiting == Waiting::yes && !finished();) {
+            pacer.pause();
         }
         return finished();
     }
@@ -163,8 +178,8 @@ bool Timeline::has_passed(Fence& fence, const ContextState& caller, Waiting wait
             timeline.attach_event(fence);
         }
         const auto ask = [&] {
-            return (waiting == Waiting::yes ? driver<&api::cuEventSynchronize>
-                                            : driver<&api::cuEventQuery>)(fence.event.get());
+            CUevent event = fence.event.get();
+            return waiting == Waiting::yes ? wait_for_event(event) : driver<&api::cuEventQuery>(event);
         };
         const CUresult result = fence.event ? ask() : CUDA_ERROR_NOT_READY;
         // A fault has stopped all work, and fails every query. Any other error says nothing about the work.

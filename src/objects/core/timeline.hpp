@@ -57,6 +57,12 @@ public:
     }
     /// A fence after all work so far, with its event. The caller is using the stream.
     [[nodiscard]] Fence record();
+    /// An event after all work so far, raw work included, for a caller that is waiting for the stream. If another
+    /// thread has begun a capture there meanwhile, it is the event before that, or null if all work before it has
+    /// finished.
+    [[nodiscard]] CUresult mark_end(std::shared_ptr<CUevent_st>& event) noexcept;
+    /// Whether a capture was entered through cushim, and not seen to end. It asks no driver.
+    [[nodiscard]] bool has_entered_capture() const noexcept { return in_capture_; }
 
     [[nodiscard]] std::uint64_t submitted() const noexcept { return submitted_; }
     [[nodiscard]] bool has_finished(std::uint64_t number) const noexcept { return finished_ >= number; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <csignal>
+#include <ctime>
 #include <initializer_list>
 
 #include <pthread.h>
@@ -32,6 +33,11 @@ std::uint64_t memory_limit() {
     const auto installed =
         static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(getpagesize());
     return std::min(installed, cgroup_memory_limit().value_or(installed));
+}
+
+void sleep_for(std::chrono::nanoseconds time) noexcept {
+    const timespec asked{.tv_sec = 0, .tv_nsec = static_cast<long>(time.count())};
+    nanosleep(&asked, nullptr);
 }
 
 bool Thread::start(void (*run)(void*), void* argument, const char* name) noexcept {

@@ -24,6 +24,10 @@ void StaticMutex::lock() noexcept {
     AcquireSRWLockExclusive(reinterpret_cast<SRWLOCK*>(&state_));
 }
 
+bool StaticMutex::try_lock() noexcept {
+    return TryAcquireSRWLockExclusive(reinterpret_cast<SRWLOCK*>(&state_)) != 0;
+}
+
 void StaticMutex::unlock() noexcept {
     ReleaseSRWLockExclusive(reinterpret_cast<SRWLOCK*>(&state_));
 }

@@ -44,6 +44,22 @@ std::uint64_t memory_limit() {
     return std::min(machine.ullTotalPhys, machine.ullTotalPageFile);
 }
 
+void sleep_for(std::chrono::nanoseconds time) noexcept {
+    // CREATE_WAITABLE_TIMER_HIGH_RESOLUTION, which older headers lack.
+    constexpr DWORD high_resolution = 0x2;
+    HANDLE timer = CreateWaitableTimerExW(nullptr, nullptr, high_resolution, TIMER_ALL_ACCESS);
+    LARGE_INTEGER from_now{};
+    from_now.QuadPart = -std::max<LONGLONG>(1, time.count() / 100);
+    if (timer != nullptr && SetWaitableTimer(timer, &from_now, 0, nullptr, nullptr, FALSE) != 0) {
+        WaitForSingleObject(timer, INFINITE);
+    } else {
+        Sleep(static_cast<DWORD>(std::chrono::ceil<std::chrono::milliseconds>(time).count()));
+    }
+    if (timer != nullptr) {
+        CloseHandle(timer);
+    }
+}
+
 bool Thread::start(void (*run)(void*), void* argument, const char* name) noexcept {
     run_ = run;
     argument_ = argument;
