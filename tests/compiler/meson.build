@@ -42,10 +42,13 @@ nvrtc_env = test_env + {
     meson.current_source_dir() / 'tsan-suppressions.txt'),
 }
 
+# ThreadSanitizer would spend minutes on these, which have one thread.
+long_and_serial = ['--test-suite-exclude=long-and-serial',
+                   '--source-file-exclude=*/limits_test.cpp,*/precompiled_process_test.cpp,*/standard_headers_test.cpp']
+
 # The machine's own NVRTC, and then NVRTC 12 as its wheels lay it out.
-# ThreadSanitizer would spend minutes on cases that have one thread.
 test('compiler-nvrtc', nvrtc_tests, depends: nvrtc_needs, env: nvrtc_env, suite: 'compiler', timeout: 300, priority: 1,
-     args: get_option('b_sanitize') == 'thread' ? ['--test-suite-exclude=long-and-serial'] : [])
+     args: get_option('b_sanitize') == 'thread' ? long_and_serial : [])
 if system == 'posix'
   test('compiler-nvrtc-12', nvrtc_tests, depends: nvrtc_needs, suite: ['compiler', 'repeat'], timeout: 300,
        env: nvrtc_env + {'CUSHIM_NVRTC_LIBRARY': test_parts / 'cu12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12'})

@@ -134,7 +134,8 @@ TEST_CASE_FIXTURE(Processes, "another compiler, or the same one upgraded, is a m
     CHECK(child("1") == "hit 1");
 }
 
-TEST_CASE_FIXTURE(Processes, "missing CUDA headers are named with their packages, and found once installed") {
+TEST_CASE_FIXTURE(Processes, "missing CUDA headers are named with their packages, and found once installed" *
+                                 doctest::test_suite("long-and-serial")) {
     NEED_NVRTC();
     const fs::path library = install_copy("conda/targets/x86_64-linux");
     fs::create_directories(folder / "conda/lib");

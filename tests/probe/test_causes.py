@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import time
+import unittest
 from collections.abc import Callable
 from pathlib import Path
 
@@ -51,6 +52,7 @@ WORLDS: list[tuple[str, dict[str, str]]] = [
 ]
 
 
+@unittest.skipIf(EMULATOR, "no remedy depends on the processor, and an emulator is slow to start the probe")
 class Surroundings(ProbeTest):
     def report_in(self, clues: dict[str, str], **env: str) -> Report:
         files = [self.write(name[1:], text) for name, text in clues.items() if name.startswith("/")]

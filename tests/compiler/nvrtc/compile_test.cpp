@@ -118,7 +118,8 @@ TEST_CASE_FIXTURE(Sandbox, "warnings are in the log on a hit too") {
     CHECK_CONTAINS(kept.log(), "\"idle\" was declared but never referenced");
 }
 
-TEST_CASE_FIXTURE(Sandbox, "the headers installed with NVRTC work, and their users are cached") {
+TEST_CASE_FIXTURE(Sandbox, "the headers installed with NVRTC work, and their users are cached" *
+                               doctest::test_suite("long-and-serial")) {
     NEED_NVRTC();
     const auto installed = compiler_info().include_dirs;
     SKIP_UNLESS(

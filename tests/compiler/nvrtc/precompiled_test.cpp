@@ -60,7 +60,8 @@ struct Alike : HeavyHeaders {
 
 } // namespace
 
-TEST_CASE_FIXTURE(Alike, "code, warnings, names, signatures and dependencies are the same with a precompiled header") {
+TEST_CASE_FIXTURE(Alike, "code, warnings, names, signatures and dependencies are the same with a precompiled header" *
+                             doctest::test_suite("long-and-serial")) {
     NEED_PRECOMPILING();
     write_heavy(R"(#include <v.h>
         #include "beside.h"
@@ -99,7 +100,8 @@ TEST_CASE_FIXTURE(Alike, "code, warnings, names, signatures and dependencies are
     check_both(BinaryKind::lto_ir, {}, false);
 }
 
-TEST_CASE_FIXTURE(Alike, "a header of libcu++ is precompiled by the first kernel, for the second") {
+TEST_CASE_FIXTURE(Alike, "a header of libcu++ is precompiled by the first kernel, for the second" *
+                             doctest::test_suite("long-and-serial")) {
     NEED_PRECOMPILING();
     const auto installed = compiler_info().include_dirs;
     SKIP_UNLESS(std::any_of(installed.begin(), installed.end(), [](auto& dir) { return exists(dir / "cuda/std"); }),
@@ -261,7 +263,8 @@ TEST_CASE_FIXTURE(HeavyHeaders, "other options, macros or folders get a precompi
     CHECK(detail::precompiled_stats().attempts == 7);
 }
 
-TEST_CASE_FIXTURE(HeavyHeaders, "kernels share the heavy start of their preambles") {
+TEST_CASE_FIXTURE(HeavyHeaders,
+                  "kernels share the heavy start of their preambles" * doctest::test_suite("long-and-serial")) {
     NEED_PRECOMPILING();
     const auto with_own_header = [&](const std::string& start, int value) {
         const std::string name = "own" + std::to_string(value) + ".h";
@@ -325,7 +328,8 @@ TEST_CASE_FIXTURE(HeavyHeaders, "threads that start together share one precompil
     CHECK(detail::precompiled_stats().passes == 8);
 }
 
-TEST_CASE_FIXTURE(HeavyHeaders, "the caller's own options for precompiled headers work beside cushim's") {
+TEST_CASE_FIXTURE(HeavyHeaders, "the caller's own options for precompiled headers work beside cushim's" *
+                                    doctest::test_suite("long-and-serial")) {
     NEED_PRECOMPILING();
     const std::string file = folder.write("k.cu", heavy_include + answering("V"));
     CompileOptions own = options;
