@@ -147,7 +147,7 @@ class FromSource(Consumer):
     def test_fetch_content_builds_only_what_is_linked_with_the_parents_flags(self):
         done = self.fetched(
             f"-DCUSHIM_MESON_OPTIONS=-D{INCLUDE};-Dlibraries=nvrtc;-Dlogging=false;-Dunity=on;-Dunity_size=60",
-            "-DCMAKE_CXX_FLAGS=-std=c++11 -DFROM_FLAGS",
+            f"-DCMAKE_CXX_FLAGS={os.environ.get('CXXFLAGS', '')} -std=c++11 -DFROM_FLAGS",
             "-DCMAKE_BUILD_TYPE=Own",
             "-DCMAKE_CXX_FLAGS_OWN=-DFROM_TYPE",
         )

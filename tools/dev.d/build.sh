@@ -14,12 +14,15 @@ configure() {
     echo "${CXX:-} ${options[*]}" >"$folder/dev-options"
 }
 
-# The same for a build that is to be tested: warnings are errors, and files are compiled in batches. The benchmarks
+# Collecting garbage less often takes a fifth off GCC's time. Prints the flag for a heap of that many megabytes.
+gcc_heap() { [[ $("${CXX:-c++}" --version) == *clang* ]] || echo "--param=ggc-min-heapsize=${1}000"; }
+
+# Configures a build that is to be tested: warnings are errors, and files are compiled in batches. The benchmarks
 # build cushim the plain way.
 configure_quickly() {
-    local options=(-Dwerror=true -Dunity=on -Dunity_size=60)
-    # Collecting garbage less often takes a fifth off GCC's time.
-    [[ $("${CXX:-c++}" --version) == *clang* ]] || options+=(-Dcpp_args=--param=ggc-min-heapsize=1000000)
+    local options=(-Dwerror=true -Dunity=on -Dunity_size=60) heap
+    heap=$(gcc_heap 1000)
+    [ -z "$heap" ] || options+=("-Dcpp_args=$heap")
     configure "$1" "${options[@]}" "${@:2}"
 }
 

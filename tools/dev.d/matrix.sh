@@ -13,12 +13,10 @@ consumers  the projects in tests/consumers, from the last commit
 END
 }
 
-# The jobs' examples are built with the plain build's tool, which spares the cross builds a second cushim.
-embed=tools/embed/cushim-embed
-
 # configure_job NAME LIBRARIES [OPTION...]
 configure_job() {
-    configure_quickly "build-$1" -Dbuildtype=plain "-Dlibraries=$2" "-Dembed=$PWD/build/$embed" "${@:3}"
+    configure_quickly "build-$1" -Dbuildtype=plain "-Dlibraries=$2" "-Dembed=$PWD/tools/dev.d/borrow_bundle.sh" \
+        "${@:3}"
 }
 
 # Each job runs twice: up to its first test in the background, and then whole. See dev_matrix.
@@ -73,6 +71,8 @@ job_tsan() {
     use_headers_of headers-12.0 nvidia-{cuda-runtime,cuda-nvcc,cuda-cccl,cuda-nvrtc,nvjitlink,cublas}-cu12'==12.0.*' 'nvidia-cufft-cu12==11.0.*' \
         nvidia-{nvjpeg,cuda-cupti}-cu12'==12.0.*'
     use_video_headers 12.2
+    need_packages lld
+    export CC_LD=lld CXX_LD=lld
     configure_job tsan nvrtc,nvjitlink,cudart,cublas,cufft,nvcuvid,nvenc,nvjpeg,cupti -Db_sanitize=thread
     TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tests/support/tsan-suppressions.txt'" test_job tsan
 }
@@ -91,6 +91,10 @@ job_consumers() {
     local IFS=,
     fetch_conda spdlog-1.15 'include=include' spdlog=1.15 fmt=11
     end_of_preparation
+    # They build cushim five times, several at once.
+    local heap
+    heap=$(gcc_heap 600)
+    export CXXFLAGS="${CXXFLAGS:-} $heap" CXXFLAGS_FOR_BUILD="${CXXFLAGS_FOR_BUILD:-} $heap"
     CUSHIM_TEST_PARTS=$deps PYTHONPATH=tests/support python3 -B tests/consumers/test_consumers.py \
         "source=$PWD" "include=${include_dirs[*]}"
 }
@@ -131,7 +135,7 @@ dev_matrix() {
     need_test_parts
     if [[ ${jobs[*]} =~ asan|tsan|aarch64|windows ]]; then
         configure_quickly build
-        flock build ninja -C build "$embed"
+        flock build ninja -C build tools/embed/cushim-embed
     fi
     local ready
     exec {ready}< <(prepare_jobs "${jobs[@]}")
