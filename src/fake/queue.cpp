@@ -99,6 +99,18 @@ bool step(const std::shared_ptr<Stream>& stream) {
     return true;
 }
 
+/// A stream that waits for a plain store goes on after it, with no call to the driver.
+void watch_stalled_streams() {
+    std::unique_lock lock{process().mutex};
+    while (world().stirred) {
+        lock.unlock();
+        std::this_thread::sleep_for(std::chrono::microseconds{200});
+        lock.lock();
+        advance();
+    }
+    process().watching = false;
+}
+
 } // namespace
 
 bool Mark::reached() const {
@@ -221,6 +233,13 @@ void advance() {
         }
     }
     std::erase_if(world().busy, [](const auto& entry) { return entry.second->queue.empty(); });
+    if (world().stirred && !process().watching) {
+        try {
+            std::thread{watch_stalled_streams}.detach();
+            process().watching = true;
+        } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the next call looks again
+        }
+    }
 }
 
 void wait_for(const std::vector<Mark>& marks) {

@@ -207,6 +207,7 @@ struct Process {
     /// What the running call does last, without the lock.
     std::vector<std::function<void()>> afterwards{};
     std::size_t callbacks = 0; ///< Host functions that are running.
+    bool watching = false;     ///< Whether a thread is looking at the stalled streams.
     World world{};
 };
 
