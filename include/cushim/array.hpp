@@ -61,7 +61,7 @@ public:
         return ArrayView{box().part(offset, extent)};
     }
 
-    template <detail::HostRange<T> R>
+    template <detail::HostRows<T> R>
     void copy_from(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
         detail::copy(box(), flat(detail::host_span(host), Side::host, layout), stream, Until::done);
     }
@@ -90,7 +90,7 @@ public:
         detail::copy(box(), from.box(), stream, Until::queued);
     }
 
-    template <detail::WritableHostRange<T> R>
+    template <detail::WritableHostRows<T> R>
     void copy_to(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
         detail::copy(flat(detail::host_span(host), Side::host, layout), box(), stream, Until::done);
     }

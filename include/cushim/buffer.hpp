@@ -2,6 +2,7 @@
 
 #include <cushim/detail/memory.hpp>
 #include <cushim/pinned.hpp>
+#include <cushim/transfer.hpp>
 
 #include <vector>
 
@@ -84,6 +85,19 @@ public:
     }
     void copy_to_async(const BufferView<value_type>& to, const Stream& stream) const {
         to.copy_from_async(*this, stream);
+    }
+
+    /// These return at once, and use the host's memory when the stream gets there. So that memory must last, and be
+    /// left alone, until the transfer has finished.
+    template <detail::HostRange<T> R>
+        requires detail::NoTemporary<R>
+    Transfer upload(R&& host, const Stream& stream) const {
+        return detail::transfer(target(), Side::device, detail::host_span(host), Side::host, sizeof(T), stream);
+    }
+    template <detail::WritableHostRange<T> R>
+        requires detail::NoTemporary<R>
+    Transfer download(R&& host, const Stream& stream) const {
+        return detail::transfer(detail::host_span(host), Side::host, memory(), Side::device, sizeof(T), stream);
     }
 
     [[nodiscard]] std::vector<value_type> to_vector(const Stream& stream) const {

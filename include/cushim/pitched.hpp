@@ -7,7 +7,8 @@ namespace cushim {
 /// A plane or a volume in device memory, whose rows may be padded. It keeps the memory alive.
 ///
 /// Copies and fills behave as `BufferView`'s do, and never touch padding. Two views must have the same extent. Host
-/// memory is packed and of exactly that many elements, unless a `layout` says how its rows lie.
+/// memory is a range of `T` or of bytes. It is packed and of exactly that size, unless a `layout` says how its rows
+/// lie.
 template <class T>
 class PitchedView {
     static_assert(detail::Plain<T>, "device memory holds trivially copyable elements only");
@@ -42,7 +43,7 @@ public:
         return PitchedView{memory().part(offset, extent)};
     }
 
-    template <detail::HostRange<T> R>
+    template <detail::HostRows<T> R>
     void copy_from(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
         detail::copy(target(), on_host(detail::host_span(host), layout), stream, Until::done);
     }
@@ -57,7 +58,7 @@ public:
         detail::copy(target(), from.memory(), stream, Until::queued);
     }
 
-    template <detail::WritableHostRange<T> R>
+    template <detail::WritableHostRows<T> R>
     void copy_to(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
         detail::copy(on_host(detail::host_span(host), layout), memory(), stream, Until::done);
     }
@@ -67,6 +68,17 @@ public:
     }
     void copy_to_async(const PitchedView<value_type>& to, const Stream& stream) const {
         to.copy_from_async(*this, stream);
+    }
+
+    template <detail::HostRows<T> R>
+        requires detail::NoTemporary<R>
+    Transfer upload(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
+        return detail::transfer(target(), on_host(detail::host_span(host), layout), stream);
+    }
+    template <detail::WritableHostRows<T> R>
+        requires detail::NoTemporary<R>
+    Transfer download(R&& host, const Stream& stream, const PitchedLayout& layout = {}) const {
+        return detail::transfer(on_host(detail::host_span(host), layout), memory(), stream);
     }
 
     /// The elements, packed.

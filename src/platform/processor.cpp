@@ -33,15 +33,19 @@ constexpr std::size_t reach = 4096;
 using CopyLines = void (*)(std::byte* to, const std::byte* from, std::size_t bytes) noexcept;
 
 // NOLINTBEGIN(portability-simd-intrinsics)
+[[gnu::target("avx2"), gnu::always_inline]] inline void stream_line(std::byte* to, const std::byte* from) noexcept {
+    const auto* source = reinterpret_cast<const __m256i*>(from);
+    auto* target = reinterpret_cast<__m256i*>(to);
+    _mm256_stream_si256(target, _mm256_loadu_si256(source));
+    _mm256_stream_si256(target + 1, _mm256_loadu_si256(source + 1));
+}
+
 [[gnu::target("avx2")]] void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
     for (std::size_t at = 0; at < bytes; at += line_bytes) {
         if (at + reach < bytes) {
             __builtin_prefetch(from + at + reach, 0, 2);
         }
-        const auto* source = reinterpret_cast<const __m256i*>(from + at);
-        auto* target = reinterpret_cast<__m256i*>(to + at);
-        _mm256_stream_si256(target, _mm256_loadu_si256(source));
-        _mm256_stream_si256(target + 1, _mm256_loadu_si256(source + 1));
+        stream_line(to + at, from + at);
     }
     _mm_sfence();
 }
@@ -59,6 +63,23 @@ using CopyLines = void (*)(std::byte* to, const std::byte* from, std::size_t byt
             _cldemote(to + (at - reach));
         }
     }
+}
+
+[[gnu::target("avx2,cldemote")]] void stream_and_demote_source(std::byte* to, const std::byte* from,
+                                                               std::size_t bytes) noexcept {
+    constexpr std::size_t lag = 8 * line_bytes;
+    for (std::size_t at = 0; at < bytes + lag; at += line_bytes) {
+        if (at + reach < bytes) {
+            __builtin_prefetch(from + at + reach, 0, 2);
+        }
+        if (at < bytes) {
+            stream_line(to + at, from + at);
+        }
+        if (at >= lag) {
+            _cldemote(const_cast<std::byte*>(from) + (at - lag));
+        }
+    }
+    _mm_sfence();
 }
 // NOLINTEND(portability-simd-intrinsics)
 
@@ -117,6 +138,14 @@ void copy_to_shared_cache(std::byte* to, const std::byte* from, std::size_t byte
     }
 }
 
+void copy_from_shared_cache(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+    if (level() == Level::demotes) {
+        copy_by_lines(stream_and_demote_source, to, from, bytes);
+    } else {
+        copy_past_caches(to, from, bytes);
+    }
+}
+
 void spin_once() noexcept {
     _mm_pause();
 }
@@ -128,6 +157,10 @@ void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) n
 }
 
 void copy_to_shared_cache(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+    std::memcpy(to, from, bytes);
+}
+
+void copy_from_shared_cache(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
     std::memcpy(to, from, bytes);
 }
 

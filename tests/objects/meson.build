@@ -15,7 +15,8 @@ images_test = executable('images_test', 'core/callback_test.cpp', 'interop/execu
 transfers_test = executable('transfers_test', 'graph/graph_test.cpp',
                             'memory/pinned_resource_test.cpp',
                             'transfer/copy_test.cpp',
-                            'transfer/fill_test.cpp', dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
+                            'transfer/fill_test.cpp', 'transfer/rows_test.cpp', 'transfer/transfer_test.cpp',
+                            dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
 images_fake_test = executable('images_fake_test', 'interop/interop_test.cpp', 'texture/images_fake_test.cpp',
                               dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
 foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
@@ -42,7 +43,8 @@ if embed_has_nvrtc
     command: [embed, '@INPUT@', '--name=stress_kernels', '--output', '@OUTDIR@', '--arch=compute_75', '--cpu'],
   )
 endif
-stress_test = executable('stress_test', 'stress/stress.cpp', 'stress/stress_test.cpp', stress_kernels,
+stress_test = executable('stress_test', 'stress/stress.cpp', 'stress/stress_transfers.cpp',
+                         'stress/stress_test.cpp', stress_kernels,
                          cpp_args: ['-DSTRESS_HAS_MATH=@0@'.format(stress_has_math.to_int()),
                                     '-DSTRESS_HAS_CPU=@0@'.format(embed_has_nvrtc.to_int())],
                          include_directories: '.',

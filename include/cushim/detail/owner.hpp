@@ -129,6 +129,13 @@ concept HostRange = std::ranges::contiguous_range<R> && std::ranges::sized_range
 template <class R, class T>
 concept WritableHostRange = HostRange<R, T> && Mutable<std::remove_reference_t<std::ranges::range_reference_t<R>>>;
 
+/// The same or their bytes, as a decoder or a camera gives rows whose pitch need not be whole elements.
+template <class R, class T>
+concept HostRows = HostRange<R, T> || HostRange<R, std::byte> || HostRange<R, unsigned char> || HostRange<R, char>;
+
+template <class R, class T>
+concept WritableHostRows = HostRows<R, T> && WritableHostRange<R, std::ranges::range_value_t<R>>;
+
 // Through copies: unoptimised, GCC makes std::ranges::size itself a unique symbol, which keeps a plugin from unloading.
 template <class R>
 [[nodiscard]] std::size_t range_size(R& range) {

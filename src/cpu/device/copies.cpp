@@ -63,15 +63,9 @@ RowCopy row_copy(const Copy& copy) noexcept {
     return rows;
 }
 
-/// As with the driver, ordinary memory is the caller's again when this returns.
-void submit_copy(const RowCopy& copy, CUstream handle) {
-    Heap& heap = current_context().machine->heap;
-    const bool has_ordinary_side = !heap.find(copy.to.first) || !heap.find(copy.from.first);
-    LockedStream stream{handle};
-    stream.submit(make_work(CU_GRAPH_NODE_TYPE_MEMCPY, copy));
-    if (has_ordinary_side && !stream->capture) {
-        stream.synchronize();
-    }
+/// All memory counts as page-locked, so no copy waits.
+void submit_copy(const RowCopy& copy, CUstream stream) {
+    LockedStream{stream}.submit(make_work(CU_GRAPH_NODE_TYPE_MEMCPY, copy));
 }
 
 template <class Word>

@@ -28,7 +28,7 @@ ThreadPool& kernel_pool() noexcept {
         // Launches often come one after another.
         Kernels() noexcept : ThreadPoolOf{"cushim-cpu", std::chrono::microseconds{200}} {}
     };
-    return lasting_pool<Kernels>();
+    return lasting<Kernels>().pool;
 }
 
 /// What a thread of a kernel took in its last launch. It only guides, so kernels may push each other out.

@@ -119,8 +119,8 @@ void copy_box(const To& to, const From& from, const Stream& stream, Until until,
     Submission submission{on, until, call};
     if (!is_empty(to.extent)) {
         submission.use({resource_of(to), resource_of(from)});
-        if (resource_of(from) == nullptr) {
-            wait_for_writers(on.handle);
+        if (resource_of(from) == nullptr || resource_of(to) == nullptr) {
+            wait_before_host_copy(submission.timeline(), resource_of(from) == nullptr);
         }
         with_sides(to, from, on.handle, [&](const To& target, const From& source) {
             queue_array_copy(target, source, std::max(pitch_of(target), pitch_of(source)), on);

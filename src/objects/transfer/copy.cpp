@@ -168,16 +168,10 @@ void copy(const Block& to, const Block& from, const Stream& stream, Until until)
     Submission submission{on, until, caller};
     if (!is_empty(to.extent)) {
         submission.use({to.span.owner.get(), from.span.owner.get()});
-        const bool one_run = is_packed(to) && is_packed(from);
-        if (one_run && !from.span.owner) {
-            copy_to_device(to.span.address, host_pointer(from.span.address), to.span.bytes, on);
-        } else if (one_run && !to.span.owner) {
-            copy_to_host(host_pointer(to.span.address), from.span.address, to.span.bytes, on);
-        } else if (!from.span.owner) {
-            wait_for_writers(on.handle);
-            queue_host_rows(from, true, on.handle, [&](const Block& host) { queue_copy(to, host, on); });
+        if (!from.span.owner) {
+            copy_host({true, from, to, on}, submission.timeline());
         } else if (!to.span.owner) {
-            queue_host_rows(to, false, on.handle, [&](const Block& host) { queue_copy(host, from, on); });
+            copy_host({false, to, from, on}, submission.timeline());
         } else {
             queue_copy(to, from, on);
         }

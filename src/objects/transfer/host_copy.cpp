@@ -2,6 +2,7 @@
 #include "objects/transfer/host_copy.hpp"
 
 #include "loader/log.hpp"
+#include "objects/core/wait.hpp"
 #include "objects/memory/block.hpp"
 #include "objects/transfer/limits.hpp"
 #include "objects/transfer/pipeline.hpp"
@@ -30,6 +31,9 @@ constexpr std::size_t first_ring_part = 16;
 constexpr std::size_t unstaged_before_set_up = 16 * mebibyte;
 constexpr std::int64_t retry_after_failure = std::int64_t{4096} * mebibyte;
 
+/// From here, the driver's own copy after a wait is about as quick.
+constexpr std::size_t small_download = mebibyte / 4;
+
 /// While other threads have the rings, the driver takes this much at a time.
 constexpr std::size_t part_while_waiting = 8 * mebibyte;
 
@@ -42,6 +46,14 @@ std::size_t known_bytes(const std::byte* host, std::size_t bytes) {
     std::array<void*, 2> answers{&start, &size};
     call_driver<&api::cuPointerGetAttributes>(2U, attributes.data(), answers.data(), address);
     return address - start < size ? std::min<std::size_t>(bytes, size - (address - start)) : 0;
+}
+
+void queue_whole(const HostCopy& copy) {
+    if (copy.upload) {
+        call_driver<&api::cuMemcpyHtoDAsync>(copy.device, copy.host, copy.bytes, copy.stream);
+    } else {
+        call_driver<&api::cuMemcpyDtoHAsync>(copy.host, copy.device, copy.bytes, copy.stream);
+    }
 }
 
 /// The first `bytes` of the copy, which keeps the rest.
@@ -57,8 +69,7 @@ HostCopy take_front(HostCopy& copy, std::size_t bytes) noexcept {
 /// Queues all that lies before the first ordinary byte, which needs no help, and leaves the rest in `copy`.
 void queue_known_front(HostCopy& copy) {
     while (const std::size_t known = copy.bytes == 0 ? 0 : known_bytes(copy.host, copy.bytes)) {
-        const HostCopy front = take_front(copy, known);
-        queue_transfer(front, front.host, 0, known);
+        queue_whole(take_front(copy, known));
     }
 }
 
@@ -84,14 +95,14 @@ TakenRing take_ring(Staging& staging) noexcept {
 
 /// Makes the ring and the thread pool ready for `bytes`, and returns the number of workers. With none, the driver
 /// copies.
-unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostCopy& copy) {
-    const std::size_t bytes = copy.bytes;
+unsigned prepare(Ring& ring, Staging& staging, const BlockCopy& copy) {
+    const std::size_t bytes = copy.bytes();
     const bool first = ring.size() == 0;
     const bool backing_off =
         staging.bytes_until_retry > 0 && staging.bytes_until_retry.fetch_sub(static_cast<std::int64_t>(bytes)) > 0;
     if (first &&
         (backing_off || (bytes < repays_set_up && staging.unstaged_bytes.fetch_add(bytes) < unstaged_before_set_up) ||
-         shares_host_memory(device))) {
+         shares_host_memory(copy.stream.context().device))) {
         return 0;
     }
 
@@ -108,7 +119,9 @@ unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostC
         return 0;
     }
 
-    const std::size_t segments = (first ? bytes / first_ring_part : bytes) / Ring::segment_bytes;
+    // Downloads go round the ring, so it grows with all of them together.
+    const std::size_t segments =
+        (first ? bytes / first_ring_part : bytes + (copy.upload ? 0 : ring.size())) / Ring::segment_bytes;
     const std::size_t wanted =
         std::min(std::clamp<std::size_t>(segments, 1, threads) * Ring::segment_bytes, Ring::max_bytes);
     if (wanted > ring.size() && !backing_off) {
@@ -122,52 +135,93 @@ unsigned prepare(Ring& ring, Staging& staging, const Device& device, const HostC
     return ring.size() == 0 ? 0 : workers;
 }
 
-void stage(TakenRing ring, const HostCopy& copy, unsigned workers) {
+/// Work that cushim did not queue is likely only on someone else's stream.
+bool may_be_busy(const Timeline& timeline) noexcept {
+    return !timeline.idle() || !timeline.owned;
+}
+
+enum class Staged { yes, no, rings_are_busy };
+
+Staged stage(const BlockCopy& copy) {
+    auto& staging = copy.stream.context().attachment<Staging>();
+    TakenRing ring = take_ring(staging);
+    if (!ring) {
+        return Staged::rings_are_busy;
+    }
+    const unsigned workers = prepare(*ring, staging, copy);
+    if (workers == 0) {
+        return Staged::no;
+    }
     try {
         copy_through(*ring, copy, workers);
     } catch (...) {
         // A ring that the device may still be using stays taken for good.
-        if (driver<&api::cuStreamSynchronize>(copy.stream) != CUDA_SUCCESS) {
+        if (driver<&api::cuStreamSynchronize>(copy.stream.handle) != CUDA_SUCCESS) {
             [[maybe_unused]] const Ring* still_taken = ring.release();
         }
         throw;
     }
+    ++staging.copies;
+    return Staged::yes;
 }
 
-void copy_large(HostCopy copy, ContextState& context) {
-    auto& staging = context.attachment<Staging>();
-    while (copy.bytes >= smallest_staged) {
-        if (TakenRing ring = take_ring(staging)) {
-            const unsigned workers = prepare(*ring, staging, context.device, copy);
-            if (workers == 0) {
-                break;
-            }
-            stage(std::move(ring), copy, workers);
-            ++staging.copies;
-            return;
-        }
-        if (copy.bytes < part_while_waiting + smallest_staged) {
-            break;
-        }
-        queue_divided(take_front(copy, part_while_waiting));
-    }
-    queue_divided(copy);
-}
-
-void copy_host(HostCopy copy, ContextState& context) {
+void copy_flat(HostCopy copy, const BlockCopy& whole, Timeline& timeline) {
     if (copy.bytes >= smallest_staged) {
         queue_known_front(copy);
     }
     if (copy.bytes >= smallest_staged) {
         // The thread pool sleeps and the rings stay free for as long as the earlier work takes.
-        call_driver<&api::cuStreamSynchronize>(copy.stream);
-        copy_large(copy, context);
+        check(wait_for_stream(timeline), "cuStreamSynchronize");
     } else if (copy.bytes != 0) {
-        if (copy.upload) {
-            wait_for_writers(copy.stream);
+        wait_before_host_copy(timeline, copy.upload);
+    }
+    while (copy.bytes >= smallest_staged) {
+        const auto rest = [&](const Block& block) {
+            return as_block(Span{block.span.owner, block.span.address + block.span.bytes - copy.bytes, copy.bytes},
+                            block.side, 1);
+        };
+        const Staged staged = stage({copy.upload, rest(whole.host), rest(whole.device), whole.stream});
+        if (staged == Staged::yes) {
+            return;
         }
+        if (staged == Staged::no || copy.bytes < part_while_waiting + smallest_staged) {
+            break;
+        }
+        queue_divided(take_front(copy, part_while_waiting));
+    }
+    if (copy.bytes != 0) {
         queue_divided(copy);
     }
+}
+
+void copy_padded(const BlockCopy& copy, Timeline& timeline) {
+    const bool stages = copy.bytes() >= smallest_staged && !is_known_to_driver(copy.host);
+    wait_before_host_copy(timeline, copy.upload);
+    if (!stages || stage(copy) != Staged::yes) {
+        queue_host_rows(copy.host, copy.upload, copy.stream.handle, [&](const Block& host) {
+            queue_copy(copy.upload ? copy.device : host, copy.upload ? host : copy.device, copy.stream);
+        });
+    }
+}
+
+/// A wait and then a copy would take a small result two round trips. Into page-locked memory it takes one, during which
+/// the caller can sleep. False if there is no such memory to be had.
+bool download_in_one_wait(const BlockCopy& copy, Timeline& timeline) {
+    std::optional<StagingBuffers::Taken> taken;
+    auto& staging = copy.stream.context().attachment<Staging>();
+    try {
+        taken.emplace(staging.buffers, timeline, copy.bytes());
+    } catch (const Error&) {
+        return false;
+    }
+    StagingBuffer& buffer = taken->buffer();
+    // If a call fails, the buffer is in use until the work that the caller then counts has finished.
+    buffer.last_use = {timeline.share(), timeline.submitted() + 1};
+    copy.queue(buffer.data(), 0, copy.bytes());
+    check(wait_for_stream(timeline), "cuStreamSynchronize");
+    buffer.last_use.number = 0;
+    HostSide{copy, false}.move(buffer.data(), 0, copy.bytes());
+    return true;
 }
 
 } // namespace
@@ -183,7 +237,7 @@ void queue_divided(HostCopy copy) {
     }
     queue_known_front(copy);
     if (copy.bytes != 0) {
-        queue_transfer(copy, copy.host, 0, copy.bytes);
+        queue_whole(copy);
     }
 }
 
@@ -210,19 +264,29 @@ void queue_host_rows(const Block& host, bool upload, CUstream stream, const std:
     }
 }
 
-void wait_for_writers(CUstream stream) {
+void wait_before_host_copy(Timeline& timeline, bool upload) {
     // Asking an idle stream is cheaper than waiting for it.
-    if (!is_done(driver<&api::cuStreamQuery>(stream), "cuStreamQuery")) {
-        call_driver<&api::cuStreamSynchronize>(stream);
+    if ((upload || may_be_busy(timeline)) && !is_done(driver<&api::cuStreamQuery>(timeline.handle), "cuStreamQuery")) {
+        check(wait_for_stream(timeline), "cuStreamSynchronize");
     }
 }
 
-void copy_to_device(CUdeviceptr to, const void* from, std::size_t bytes, StreamState& stream) {
-    copy_host({true, static_cast<std::byte*>(const_cast<void*>(from)), to, bytes, stream.handle}, stream.context());
+bool is_known_to_driver(const Block& host) {
+    return known_bytes(host.span.pointer<std::byte>(), host.span.bytes) == host.span.bytes;
 }
 
-void copy_to_host(void* to, CUdeviceptr from, std::size_t bytes, StreamState& stream) {
-    copy_host({false, static_cast<std::byte*>(to), from, bytes, stream.handle}, stream.context());
+void copy_host(const BlockCopy& copy, Timeline& timeline) {
+    if (!copy.upload && copy.bytes() < small_download && may_be_busy(timeline) &&
+        !copy.stream.context().device.is_cpu() && download_in_one_wait(copy, timeline)) {
+        return;
+    }
+    if (is_packed(copy.host) && is_packed(copy.device)) {
+        const Span& host = copy.host.span;
+        copy_flat({copy.upload, host.pointer<std::byte>(), copy.device.span.address, host.bytes, copy.stream.handle},
+                  copy, timeline);
+    } else {
+        copy_padded(copy, timeline);
+    }
 }
 
 } // namespace cushim::detail

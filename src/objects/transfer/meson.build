@@ -6,6 +6,10 @@ objects_transfer_dep = declare_dependency(sources: files(
   'limits.cpp',
   'pipeline.cpp',
   'ring.cpp',
+  'rows.cpp',
   'staging.cpp',
+  'staging_buffer.cpp',
+  'staging_thread.cpp',
   'thread_pool.cpp',
+  'transfer.cpp',
 ))

@@ -4,23 +4,12 @@
 #pragma once
 
 #include "objects/transfer/ring.hpp"
+#include "objects/transfer/rows.hpp"
 
 namespace cushim::detail {
 
-struct HostCopy {
-    bool upload{};
-    /// Only read in an upload.
-    std::byte* host{};
-    CUdeviceptr device{};
-    std::size_t bytes{};
-    CUstream stream{};
-};
-
-/// Queues the driver's own transfer of `bytes` between `host` and the copy's device memory from `offset`.
-void queue_transfer(const HostCopy& copy, std::byte* host, std::size_t offset, std::size_t bytes);
-
 /// The copy is done when this returns. If it throws, no thread uses the caller's memory any more, but transfers of the
 /// ring may still be queued.
-void copy_through(Ring& ring, const HostCopy& copy, unsigned workers);
+void copy_through(Ring& ring, const BlockCopy& copy, unsigned workers);
 
 } // namespace cushim::detail

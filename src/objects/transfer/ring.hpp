@@ -31,11 +31,19 @@ public:
     [[nodiscard]] std::size_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
     [[nodiscard]] CUevent event(std::size_t number) const noexcept { return events_[number % event_count]; }
 
+    /// Where a download of this many bytes starts: after the last one, whose end is still in the threads' caches.
+    [[nodiscard]] std::size_t next_download(std::size_t bytes) noexcept {
+        const std::size_t first = download_end_ % size();
+        download_end_ = first + (bytes + segment_bytes - 1) / segment_bytes * segment_bytes;
+        return first;
+    }
+
     /// Whoever sets it has the ring to itself. Others may only ask for the size.
     std::atomic<bool> taken{false};
 
 private:
     std::byte* pages_{};
+    std::size_t download_end_{};
     std::atomic<std::size_t> size_{0};
     std::array<bool, max_bytes / segment_bytes> starts_registration_{};
     std::array<CUevent, event_count> events_{};

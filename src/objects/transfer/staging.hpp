@@ -3,6 +3,7 @@
 
 #include "objects/core/context_state.hpp"
 #include "objects/transfer/ring.hpp"
+#include "objects/transfer/staging_buffer.hpp"
 
 #include <cstdint>
 
@@ -14,9 +15,12 @@ struct Staging final : Attachment {
     Staging(const Staging&) = delete;
     Staging& operator=(const Staging&) = delete;
     ~Staging() override;
+    void free_spares() noexcept override { buffers.free_spares(); }
     void free_all() noexcept override;
 
     std::atomic<std::uint64_t> copies{0};
+    /// Those of `upload` and `download`.
+    StagingBuffers buffers;
     /// The bytes that could have been staged but went to the driver, for want of a ring.
     std::atomic<std::uint64_t> unstaged_bytes{0};
     /// After a ring has failed to grow, none tries before this many more bytes have been copied.

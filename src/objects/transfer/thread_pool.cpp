@@ -76,7 +76,7 @@ void ThreadPool::begin(Task& task, unsigned workers) noexcept {
     // Each one's share is counted before it can give that back.
     task.workers_ = workers;
     unsigned missing = workers;
-    for (Worker& worker : workers_.first(linger_ != 0us ? std::min<std::size_t>(workers, workers_.size()) : 0)) {
+    for (Worker& worker : workers_.first(std::min<std::size_t>(workers, workers_.size()))) {
         void* lingering = &worker;
         missing -= worker.handed.compare_exchange_strong(lingering, &task) ? 1 : 0;
     }
@@ -85,6 +85,13 @@ void ThreadPool::begin(Task& task, unsigned workers) noexcept {
         task_changes_.fetch_add(1, std::memory_order_relaxed);
         wake(missing, std::move(held));
     }
+}
+
+void ThreadPool::add_workers(Task& task, unsigned more) noexcept {
+    auto held = lock();
+    task.wanted_ += more;
+    task_changes_.fetch_add(1, std::memory_order_relaxed);
+    wake(more, std::move(held));
 }
 
 void ThreadPool::end(Task& task) noexcept {
@@ -168,7 +175,7 @@ void ThreadPool::serve(Worker& self) noexcept {
                 }
             }
             --task->workers_;
-            task = linger_ != 0us ? linger(self, seen) : nullptr;
+            task = linger(self, seen);
         } while (task != nullptr);
     }
 }
@@ -199,9 +206,9 @@ void ThreadPool::close() noexcept {
 
 ThreadPool& copy_pool() noexcept {
     struct Copies : ThreadPoolOf<max_copy_threads - 1> {
-        Copies() noexcept : ThreadPoolOf{"cushim-copy", 0us} {}
+        Copies() noexcept : ThreadPoolOf{"cushim-copy", 200us} {}
     };
-    return lasting_pool<Copies>();
+    return lasting<Copies>().pool;
 }
 
 RunningTask::RunningTask(ThreadPool& pool, std::unique_ptr<Task> task, unsigned workers) noexcept

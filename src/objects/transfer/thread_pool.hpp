@@ -46,6 +46,7 @@ public:
     Task& operator=(const Task&) = delete;
     virtual ~Task() = default;
 
+    [[nodiscard]] std::size_t pieces() const noexcept { return pieces_; }
     /// Lets the pieces below `limit` start. At first none may.
     void allow(std::size_t limit) noexcept { limit_.store(limit, std::memory_order_release); }
     /// Does the next piece. False if none may start now.
@@ -102,6 +103,7 @@ private:
     friend class RunningTask;
 
     void begin(Task& task, unsigned workers) noexcept;
+    void add_workers(Task& task, unsigned more) noexcept;
     void end(Task& task) noexcept;
     std::unique_lock<std::mutex> lock() noexcept;
     void wake(unsigned count, std::unique_lock<std::mutex> held) noexcept;
@@ -133,25 +135,26 @@ struct ThreadPoolOf {
     static_assert(Workers <= ThreadPool::max_workers);
 
     ThreadPoolOf(const char* name, std::chrono::microseconds linger) noexcept : pool{workers, name, linger} {}
+    void close() noexcept { pool.close(); }
 
     std::array<ThreadPool::Worker, Workers> workers;
     ThreadPool pool;
 };
 
-/// The one pool of a kind, which derives from `ThreadPoolOf`. It is closed but never destroyed, so it still serves
-/// static destructors, without workers. A forked child, which has none of the threads, begins with a new one.
+/// The one object of a kind that has threads. It is closed but never destroyed, so it still serves static destructors,
+/// without them. A forked child, which has none of the threads, begins with a new one.
 template <class Kind>
-[[nodiscard]] ThreadPool& lasting_pool() noexcept {
+[[nodiscard]] Kind& lasting() noexcept {
     alignas(Kind) static constinit std::array<std::byte, sizeof(Kind)> storage{};
     static const struct Closer {
         Closer() noexcept {
             new (storage.data()) Kind;
             platform::on_fork_in_child([] { new (storage.data()) Kind; });
         }
-        ~Closer() { pool().close(); }
-        static ThreadPool& pool() noexcept { return std::launder(reinterpret_cast<Kind*>(storage.data()))->pool; }
+        ~Closer() { object().close(); }
+        static Kind& object() noexcept { return *std::launder(reinterpret_cast<Kind*>(storage.data())); }
     } closer;
-    return Closer::pool();
+    return Closer::object();
 }
 
 [[nodiscard]] ThreadPool& copy_pool() noexcept;
@@ -167,6 +170,8 @@ public:
     RunningTask(const RunningTask&) = delete;
     RunningTask& operator=(const RunningTask&) = delete;
     ~RunningTask();
+
+    void add_workers(unsigned more) noexcept { pool_.add_workers(task_, more); }
 
 private:
     ThreadPool& pool_;

@@ -60,12 +60,6 @@ struct ReadJob {
     const unsigned* from;
 };
 
-void require(bool condition, const std::string& what) {
-    if (!condition) {
-        throw std::logic_error{what};
-    }
-}
-
 /// For a wait that an injected failure may hit.
 template <class Wait>
 void until_it_works(const Wait& wait) {
@@ -234,6 +228,9 @@ void StressThread::check_all() {
         }
     }
     used_slots_ = graph_slots;
+    while (!round_trips_.empty()) {
+        check_round_trip();
+    }
 }
 
 std::size_t StressThread::next_slot() {
@@ -356,9 +353,10 @@ void StressThread::use_math() {
 
 void StressThread::provoke() {
     if (world_.on_fake) {
-        constexpr std::array calls{"cuMemAlloc",     "cuMemAllocAsync",     "cuMemHostAlloc",     "cuEventCreate",
-                                   "cuEventRecord",  "cuEventQuery",        "cuEventSynchronize", "cuStreamCreate",
-                                   "cuLaunchKernel", "cuStreamSynchronize", "cuUserObjectCreate", "cuGraphLaunch"};
+        constexpr std::array calls{"cuMemAlloc",         "cuMemAllocAsync",     "cuMemHostAlloc",     "cuEventCreate",
+                                   "cuEventRecord",      "cuEventQuery",        "cuEventSynchronize", "cuStreamCreate",
+                                   "cuLaunchKernel",     "cuStreamSynchronize", "cuUserObjectCreate", "cuGraphLaunch",
+                                   "cuStreamBatchMemOp", "cuMemcpyDtoHAsync",   "cuMemHostRegister"};
         fake::driver().fail(calls.at(below(calls.size())), CUDA_ERROR_OUT_OF_MEMORY, {.nth = 1 + below(3)});
     }
     const std::scoped_lock lock{world_.raw_captures};
@@ -380,8 +378,10 @@ void StressThread::provoke() {
 
 void StressThread::step() try {
     const unsigned choice = below(100);
-    if (choice < 45) {
+    if (choice < 37) {
         read_directly();
+    } else if (choice < 45) {
+        read_by_transfer();
     } else if (choice < 60) {
         read_through_pool();
     } else if (choice < 68) {

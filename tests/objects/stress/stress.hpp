@@ -13,11 +13,18 @@
 #include <cushim/texture.hpp>
 
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <random>
 #include <variant>
 
 namespace cushim::test {
+
+inline void require(bool condition, const std::string& what) {
+    if (!condition) {
+        throw std::logic_error{what};
+    }
+}
 
 /// Something whose first element is `value`.
 struct Source {
@@ -62,6 +69,13 @@ private:
         GraphExec exec;
         Reading reading;
     };
+    /// Values on their way up and down again.
+    struct RoundTrip {
+        std::vector<unsigned> sent;
+        std::vector<unsigned> received;
+        Transfer up{};
+        Transfer down{};
+    };
     static constexpr std::size_t graph_slots = 8;
     static constexpr std::size_t all_slots = 40;
 
@@ -82,6 +96,8 @@ private:
     void read_directly();
     void read_through_pool();
     void read_in_callback();
+    void read_by_transfer();
+    void check_round_trip();
     void capture();
     void replay();
     void use_math();
@@ -95,6 +111,7 @@ private:
     std::size_t used_slots_{graph_slots};
     std::array<std::optional<Replay>, graph_slots> graphs_;
     std::vector<std::pair<Reading, Event>> pending_;
+    std::list<RoundTrip> round_trips_;
 };
 
 } // namespace cushim::test

@@ -40,6 +40,15 @@ struct Link {
         return Buffer<char>::from(data, stream).to_vector(stream) == data;
     }
 
+    [[nodiscard]] bool round_trip_by_transfers(std::size_t bytes, std::uint64_t seed = 1) const {
+        const std::vector<char> data = pattern(bytes, seed);
+        std::vector<char> back(bytes);
+        const Buffer<char> device{context, bytes};
+        const Transfer up = device.upload(data, stream);
+        device.download(back, stream).wait();
+        return back == data;
+    }
+
     /// Copies until staging has been set up. False if it never is.
     [[nodiscard]] bool warm_up() const {
         const std::vector<char> data(smallest_staged);

@@ -7,5 +7,5 @@ extern "C" [[gnu::visibility("default")]] bool stage_a_copy(bool keep) {
     if (keep) {
         static const cushim::test::Link kept = link;
     }
-    return link.warm_up() && link.round_trip(6 * cushim::test::mib);
+    return link.warm_up() && link.round_trip(6 * cushim::test::mib) && link.round_trip_by_transfers(cushim::test::mib);
 }

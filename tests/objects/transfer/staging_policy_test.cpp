@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(WithLink, "staging is set up only once copies have shown that 
     CHECK(driver.count("cuMemcpyHtoDAsync") == 5);
     CHECK(round_trip(8 * mib));
     CHECK(staged() == 2);
-    CHECK(pinned() == 8 * mib);
+    CHECK(pinned() == std::min(12U, 4 * copy_threads()) * mib);
     CHECK(driver.count("cuMemHostRegister") == 2);
 }
 
@@ -49,6 +49,21 @@ TEST_CASE_FIXTURE(WithLink, "a large first copy is staged through a small ring, 
     CHECK(pinned() == 4 * mib);
     CHECK((device.to_vector(stream) == data));
     CHECK(pinned() == std::min(32U, 4 * copy_threads()) * mib);
+}
+
+TEST_CASE_FIXTURE(WithLink, "a small download from a busy stream takes one wait, and from an idle one no set-up") {
+    const std::vector<char> data = pattern(1000, 1);
+    const auto device = Buffer<char>::from(data, stream);
+    CHECK((device.to_vector(stream) == data));
+    CHECK(pinned() == 0);
+    driver.set_pace(fake::Pace::until_waited);
+    for (const char value : {'a', 'b'}) {
+        device.fill_async(value, stream);
+        driver.clear_records();
+        CHECK((device.to_vector(stream) == std::vector(1000, value)));
+        CHECK(blocked_call() == "cuStreamSynchronize");
+        CHECK(pinned() == mib / 16);
+    }
 }
 
 TEST_CASE_FIXTURE(WithLink, "transfers that finish only when they are waited for") {
@@ -179,7 +194,7 @@ TEST_CASE_FIXTURE(WithLink, "a ring whose transfers could not be waited for is n
     driver.fail("cuStreamSynchronize", CUDA_ERROR_UNKNOWN, {.nth = 2});
     CHECK_ERROR(device.copy_to(host, stuck), "cuEventRecord");
     CHECK(round_trip(smallest_staged));
-    CHECK(pinned() == 8 * mib);
+    CHECK(pinned() == 2 * (8 * mib));
     stuck.synchronize();
 }
 
@@ -191,7 +206,8 @@ TEST_CASE_FIXTURE(OnFake, "a borrowed context gets its memory back when its last
     std::optional<Link> first = borrow();
     std::optional<Link> second = borrow();
     REQUIRE(first->warm_up());
-    CHECK(second->round_trip(smallest_staged));
+    static_cast<void>(Buffer<char>::from(std::vector<char>(smallest_staged), second->stream));
+    CHECK(second->staged() == 2);
     CHECK(driver.count("cuMemHostRegister") == 1);
     first.reset();
     CHECK(driver.count("cuMemHostUnregister") == 0);

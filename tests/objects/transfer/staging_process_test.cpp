@@ -2,7 +2,7 @@
 #include "objects/transfer/staging_fixture.hpp"
 #include "support/test.hpp"
 
-#include <cushim/error.hpp>
+#include <cushim/attempt.hpp>
 
 #include <atomic>
 #include <csignal>
@@ -41,7 +41,7 @@ std::vector<std::string> copy_thread_reports() {
     for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"}) {
         std::string status;
         std::getline(std::ifstream{task.path() / "status"}, status, '\0');
-        if (status.starts_with("Name:\tcushim-copy")) {
+        if (status.starts_with("Name:\tcushim-copy") || status.starts_with("Name:\tcushim-transfer")) {
             reports.push_back(status);
         }
     }
@@ -111,6 +111,8 @@ PROCESS_CASE("without threads the driver copies", no_threads) {
     CHECK_FALSE(link.warm_up());
     CHECK(link.round_trip(5 * mib));
     CHECK(link.pinned() == 0);
+    CHECK(link.round_trip_by_transfers(mib));
+    CHECK(link.staged() == 0);
     pthread_setattr_default_np(&usual);
     CHECK(link.warm_up());
 }
@@ -169,6 +171,69 @@ PROCESS_CASE("exit stops the threads during another thread's copies and copies s
         }
     }};
     CHECK(eventually([] { return late.link.staged() > 2; }));
+}
+
+PROCESS_CASE("the thread of the transfers sleeps without them and a forked child may drop one", transfers_fork) {
+    const Link link;
+    CHECK(link.round_trip_by_transfers(mib / 2));
+    REQUIRE(threads_become(1));
+    const auto switches = [] { return field(copy_thread_reports().at(0), "voluntary_ctxt_switches"); };
+    CHECK(eventually([&] {
+        const std::string before = switches();
+        std::this_thread::sleep_for(50ms);
+        return switches() == before;
+    }));
+
+    const std::vector<char> data = pattern(mib, 4);
+    std::vector<char> back(mib);
+    const auto device = Buffer<char>::from(data, link.stream);
+    const PinnedBuffer<unsigned> gate{link.context, 1, {.mapped = true}};
+    gate[0] = 0;
+    link.stream.wait_value(gate.device_view(), 1);
+    Transfer down = device.download(back, link.stream);
+    static_cast<void>(std::fflush(nullptr));
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        const auto waited = attempt([&] { down.wait(); });
+        down = {};
+        std::exit(!waited && contains(waited.error().what(), "forked") ? 0 : 2);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
+    Stream{link.context}.write_value(gate.device_view(), 1);
+    down.wait();
+    CHECK((back == data));
+}
+
+PROCESS_CASE("exit lets transfers finish for a while and then fails them", transfers_exit) {
+    static struct Late {
+        Link link;
+        Stream held{link.context};
+        std::vector<char> data = pattern(mib, 5);
+        Buffer<char> device = Buffer<char>::from(data, link.stream);
+        PinnedBuffer<unsigned> gate{link.context, 1, {.mapped = true}};
+        std::vector<char> in_time = std::vector<char>(mib);
+        std::vector<char> too_late = in_time;
+        std::array<Transfer, 2> transfers;
+
+        ~Late() {
+            Stream{link.context}.write_value(gate.device_view(), 1);
+            const auto waited = attempt([&] { held.synchronize(); });
+            if (!threads_become(0) || !transfers[0].done() || in_time != data || waited ||
+                !contains(waited.error().what(), "exiting") || attempt([&] { transfers[1].wait(); }) ||
+                !link.round_trip_by_transfers(mib)) {
+                std::_Exit(4);
+            }
+        }
+    } late;
+    late.gate[0] = 0;
+    late.held.wait_value(late.gate.device_view(), 1);
+    late.transfers[1] = late.device.download(late.too_late, late.held);
+    late.link.stream.add_callback([] { std::this_thread::sleep_for(50ms); });
+    late.transfers[0] = late.device.download(late.in_time, late.link.stream);
+    CHECK_FALSE(late.transfers[1].done());
 }
 
 PROCESS_CASE("unloading a plugin ends its threads", unloads) {
