@@ -4,8 +4,9 @@ subdir('dropin')
 subdir('typed')
 if embed_has_nvrtc
   subdir('saxpy')
+  subdir('frames')
 else
-  message('Leaving out the saxpy example: it needs nvrtc among the libraries, and NVRTC on the build machine')
+  message('Leaving out the saxpy and frames examples: they need nvrtc among the libraries, and NVRTC on the build machine')
 endif
 if 'nvrtc' in library_units and 'nvcuvid' in library_units
   subdir('decode')

@@ -11,14 +11,14 @@ CUBIN = re.compile(rb"\x7fELF\x02\x01\x01.{11}\xbe\x00", re.DOTALL)
 
 
 class Example(support.Case):
-    def need_saxpy(self) -> None:
+    def need_kernels(self) -> None:
         if "saxpy" not in support.GIVEN:
             self.skipTest("built without NVRTC")
 
 
 class WithoutGpu(Example):
-    def saxpy(self, name: str, **variables: str | os.PathLike[str]) -> subprocess.CompletedProcess[str]:
-        self.need_saxpy()
+    def run_example(self, name: str, **variables: str | os.PathLike[str]) -> subprocess.CompletedProcess[str]:
+        self.need_kernels()
         return support.run(support.given(name), CUSHIM_NVRTC_LIBRARY=self.folder / "absent.so", **variables)
 
     def test_saxpy_says_why_and_uses_the_cpu(self) -> None:
@@ -32,7 +32,7 @@ class WithoutGpu(Example):
             ("is too old", kepler),
         ]:
             with self.subTest(cause):
-                done = self.saxpy("saxpy", **variables)
+                done = self.run_example("saxpy", **variables)
                 self.assertEqual((done.returncode, done.stderr), (0, ""))
                 self.assertIn(cause, done.stdout)
                 self.assertIn("saxpy on the CPU: all 1000000 results are right", done.stdout)
@@ -40,7 +40,7 @@ class WithoutGpu(Example):
     def test_saxpy_runs_on_the_fake_driver_without_nvrtc(self) -> None:
         for name in ("saxpy", "saxpy_ptx"):
             trace = self.folder / f"{name}.txt"
-            done = self.saxpy(
+            done = self.run_example(
                 name,
                 CUSHIM_CUDA_LIBRARY=support.given("fake"),
                 CUSHIM_FAKE_DRIVER_VERSION="13.9",
@@ -51,8 +51,15 @@ class WithoutGpu(Example):
             self.assertEqual(done.stdout, "saxpy on the GPU: all 1000000 results are right\n")
             self.assertIn("cuLaunchKernel", trace.read_text(encoding="utf-8"))
 
+    def test_frames_are_right_on_the_cpu_and_on_the_fake_driver(self) -> None:
+        fake = {"CUSHIM_CUDA_LIBRARY": support.given("fake"), "CUSHIM_FAKE_CHECK": "1"}
+        for device, variables in [("CPU", {"CUSHIM_DISABLE": "1"}), ("GPU", fake)]:
+            done = self.run_example("frames", **variables)
+            self.assertEqual((done.returncode, done.stderr), (0, ""), done.stdout)
+            self.assertEqual(done.stdout, f"frames on the {device}: 12 of 12 are right\n")
+
     def test_only_one_saxpy_holds_cubins(self) -> None:
-        self.need_saxpy()
+        self.need_kernels()
         self.assertTrue(CUBIN.search(support.given("saxpy").read_bytes()))
         self.assertFalse(CUBIN.search(support.given("saxpy_ptx").read_bytes()))
 
@@ -87,13 +94,17 @@ class OnGpu(Example):
             self.skipTest("no GPU")
 
     def check_saxpy(self, name: str, **variables: str) -> None:
-        self.need_saxpy()
+        self.need_kernels()
         output = self.output(name, CUSHIM_NVRTC_LIBRARY=str(self.folder / "absent.so"), **variables)
         self.assertEqual(output, "saxpy on the GPU: all 1000000 results are right\n")
 
     def test_the_others_describe_the_gpu(self) -> None:
         self.assertTrue(re.fullmatch(r"GPU 0: .+, [1-9]\d+ MiB\n", self.described), self.described)
         self.assertIn(self.described, self.output("typed"))
+
+    def test_frames(self) -> None:
+        self.need_kernels()
+        self.assertEqual(self.output("frames"), "frames on the GPU: 12 of 12 are right\n")
 
     def test_saxpy_from_a_cubin(self) -> None:
         self.check_saxpy("saxpy", CUDA_DISABLE_PTX_JIT="1", CUDA_CACHE_DISABLE="1")

@@ -62,7 +62,8 @@ dev_lint() {
         configure_for_tests
         need_packages g++-mingw-w64-x86-64-posix
         flock build ninja -C build src/libcushim.a src/fake/libcushim-fake.so \
-            {examples/saxpy,tests/examples}/saxpy_kernels.hpp tests/embed/{sample,portable,linked}.hpp \
+            {examples/saxpy,tests/examples}/saxpy_kernels.hpp examples/frames/frames_kernels.hpp \
+            tests/embed/{sample,portable,linked}.hpp \
             tests/cpu/embed/{mixed,joined,callee}.hpp \
             tests/cpu/language/language_kernels.hpp tests/cpu/device/device_kernels.hpp tests/objects/stress_kernels.hpp \
             tests/cpu/kernels/{everyday,probes}.hpp \
