@@ -38,6 +38,7 @@ if system == 'posix' and 'nvrtc' in library_units
   copy_program = {'dependencies': [cushim_dep, private_dep, bench_dep]}
   benchmark('copy-rate', executable('copy-rate', 'copy_rate.cpp', kwargs: copy_program), timeout: 600)
   benchmark('first-copy', executable('first-copy', 'first_copy.cpp', kwargs: copy_program), timeout: 600)
+  benchmark('frames', executable('frames-bench', 'frames.cpp', kwargs: copy_program), timeout: 300)
   if 'cudart' in library_units
     benchmark('saxpy', executable('saxpy-bench', 'saxpy.cpp', kwargs: copy_program), timeout: 300)
   endif

@@ -1,4 +1,4 @@
-"""Launches, loads from a warm cache and copies, taking turns with CuPy and PyTorch where they are installed.
+"""Launches, loads from a warm cache, copies and a frame loop, in turns with CuPy and PyTorch where they are installed.
 
 Usage: peers.py PEERS_CUSHIM
 """
@@ -17,6 +17,10 @@ from typing import Any, Callable
 SKIPPED = 77
 MIB = 1 << 20
 LARGEST = 1024 * MIB
+# As in frame_loop.hpp.
+FRAME_SIZES = (3_110_400, 8_294_400, 33_177_600)
+HOST_FRAMES = 6
+FRAMES = 60
 
 # By request: a function from the request's number to the seconds that one operation took.
 Contender = dict[str, Callable[[int], float]]
@@ -36,6 +40,13 @@ def host_bytes() -> Any:
     return numpy.arange(LARGEST // 8, dtype=numpy.uint64).view(numpy.uint8)
 
 
+def frame_loop(host: Any, size: int, process: Callable[[Any, Any], object]) -> float:
+    """The seconds for each frame. Reusing the output spares the peers the page faults of a new array."""
+    parts = [host[i * size : (i + 1) * size] for i in range(2 * HOST_FRAMES)]
+    pairs = [(parts[i % HOST_FRAMES], parts[HOST_FRAMES + i % HOST_FRAMES]) for i in range(FRAMES)]
+    return seconds(lambda: [process(frame, out) for frame, out in pairs]) / FRAMES
+
+
 def with_cupy(cupy: Any, source: str) -> Contender:
     host = host_bytes()
     device = cupy.empty(LARGEST, dtype=cupy.uint8)
@@ -53,6 +64,7 @@ def with_cupy(cupy: Any, source: str) -> Contender:
         "load": load,
         "up": lambda size: seconds(lambda: (device[:size].set(host[:size]), wait())),
         "down": lambda size: seconds(lambda: device[:size].get(out=host[:size])),
+        "frames": lambda size: frame_loop(host, size, lambda frame, out: (~cupy.asarray(frame)).get(out=out)),
     }
 
 
@@ -66,6 +78,7 @@ def with_torch(torch: Any, _source: str) -> Contender:
         "launch": lambda count: seconds(lambda: torch.add(small, small, alpha=2.5, out=small), count, wait),
         "up": lambda size: seconds(lambda: device[:size].copy_(host[:size])),
         "down": lambda size: seconds(lambda: host[:size].copy_(device[:size])),
+        "frames": lambda size: frame_loop(host, size, lambda frame, out: out.copy_(~frame.cuda())),
     }
 
 
@@ -116,12 +129,14 @@ def measure(server: subprocess.Popen[str]) -> int:
     peers = find_peers(source)
     if not peers:
         return SKIPPED
-    contenders = {"cushim": {request: ask(request) for request in ("launch", "load", "up", "down")}, **peers}
+    contenders = {"cushim": {request: ask(request) for request in ("launch", "load", "up", "down", "frames")}, **peers}
     compare("Launch", "launch", 256, 21, contenders)
     compare("Source to kernel from a warm disk cache, in a running process", "load", 0, 7, contenders)
     for size, rounds in ((16 * MIB, 9), (LARGEST, 3)):
         for way in ("up", "down"):
             compare(f"Ordinary memory {way}, {size // MIB} MiB", way, size, rounds, contenders)
+    for size in FRAME_SIZES:
+        compare(f"A frame of {size} bytes up, through a kernel and down", "frames", size, 5, contenders)
     return 0
 
 

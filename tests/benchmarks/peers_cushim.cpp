@@ -1,6 +1,7 @@
 // cushim's side of peers.py. It prints the kernel's source and a line "ready", and then answers each request
-// ("launch COUNT", "load 0", "up BYTES", "down BYTES") with the seconds that one operation took.
+// ("launch COUNT", "load 0", "up BYTES", "down BYTES", "frames BYTES") with the seconds that one operation took.
 #include "copies.hpp"
+#include "frame_loop.hpp"
 
 #include <iostream>
 
@@ -19,6 +20,9 @@ void serve() {
     const Buffer<float> small{gpu, n};
     std::cout << saxpy_source << "\nready\n" << std::flush;
 
+    std::optional<FrameLoop> loop;
+    std::optional<HostFrames<std::vector<char>>> frames;
+
     std::string request;
     for (std::size_t number = 0; std::cin >> request >> number;) {
         double seconds = 0;
@@ -29,6 +33,13 @@ void serve() {
         } else if (request == "load") {
             std::optional<std::remove_const_t<decltype(saxpy)>> loaded;
             seconds = seconds_per_call(1, [&] { loaded = load_saxpy(gpu); });
+        } else if (request == "frames") {
+            if (!frames || frames->in[0].size() != number) {
+                loop.emplace(gpu, number);
+                frames.emplace(number);
+            }
+            seconds = seconds_per_call(1, [&] { loop->run(*frames, frame_count); }) / frame_count;
+            frames->check();
         } else {
             const auto part = device.view(0, number);
             seconds =
