@@ -10,9 +10,9 @@
 /// page-locked memory while the device transfers it.
 namespace cushim {
 
-/// The most threads that one copy may use, the calling thread included. 0 and 1 leave blocking copies to the driver and a
-/// transfer to one thread, and `std::nullopt` lifts the limit. Where CUSHIM_COPY_THREADS is set too, the lower holds. It applies to copies that start later, from
-/// any thread, in this binary's copy of cushim.
+/// The most threads that one copy may use, the calling thread included. 0 and 1 leave blocking copies to the driver and
+/// a transfer to one thread, and `std::nullopt` lifts the limit. Where CUSHIM_COPY_THREADS is set too, the lower holds.
+/// It applies to copies that start later, from any thread, in this binary's copy of cushim.
 void set_copy_thread_limit(std::optional<unsigned> limit) noexcept;
 
 /// The most threads that a copy from the calling thread would use, given the limits, that thread's CPU affinity and

@@ -23,7 +23,7 @@ bool finish_event(const Event& event, detail::Timeout timeout, const char* calle
     const detail::CurrentContext scope{state.context()};
     if (state.blocking_sync && timeout == detail::no_timeout) {
         call_driver<&api::cuEventSynchronize>(state.handle);
-    } else if (!detail::is_done(detail::wait_for_event(state.handle, timeout, &state.records),
+    } else if (!detail::is_done(detail::wait_for_event(state.handle, timeout, &state.context(), &state.records),
                                 detail::event_wait_name(timeout))) {
         return false;
     }

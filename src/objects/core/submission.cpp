@@ -100,15 +100,16 @@ bool Launch::finish(detail::Timeout timeout, const char* call) const {
         detail::fail(CUDA_ERROR_CAPTURED_EVENT, call, "this launch was captured into a graph and has not run; ",
                      "wait for the graph's launch instead");
     }
-    const detail::CurrentContext scope{context_};
+    detail::ContextState& context = detail::state_of(context_);
+    const detail::CurrentContext scope{context};
     timeout = detail::checked_timeout(timeout, call);
     // It has no event if another thread's wait saw the work finish first.
-    if (CUevent event = fence_.event.get(); event != nullptr && !detail::is_done(detail::wait_for_event(event, timeout),
-                                                                                 detail::event_wait_name(timeout))) {
+    if (CUevent event = fence_.event.get();
+        event != nullptr &&
+        !detail::is_done(detail::wait_for_event(event, timeout, &context), detail::event_wait_name(timeout))) {
         return false;
     }
     fence_.timeline->note_finished(fence_.number);
-    detail::ContextState& context = detail::state_of(context_);
     context.after_wait(fence_.timeline.get(), detail::waiting_for(timeout));
     detail::rethrow_from_callbacks(context, callbacks_);
     return true;

@@ -47,7 +47,20 @@ CUresult EventPool::take(std::shared_ptr<CUevent_st>& event) noexcept try {
     return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+CUevent EventPool::unrecorded() noexcept {
+    if (CUevent made = nullptr;
+        unrecorded_ == nullptr && driver<&api::cuEventCreate>(&made, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+        if (CUevent none = nullptr; !unrecorded_.compare_exchange_strong(none, made)) {
+            driver<&api::cuEventDestroy>(made);
+        }
+    }
+    return unrecorded_;
+}
+
 void EventPool::destroy_all() noexcept {
+    if (unrecorded_ != nullptr) {
+        driver<&api::cuEventDestroy>(unrecorded_);
+    }
     for (CUevent event : all_) {
         driver<&api::cuEventDestroy>(event);
     }

@@ -19,9 +19,12 @@ class EventPool : public std::enable_shared_from_this<EventPool> {
 public:
     /// The context must be current. The event comes back with its last share.
     [[nodiscard]] CUresult take(std::shared_ptr<CUevent_st>& event) noexcept;
+    /// One that is never recorded, or null if none can be made. The context must be current.
+    [[nodiscard]] CUevent unrecorded() noexcept;
     void destroy_all() noexcept;
 
 private:
+    std::atomic<CUevent> unrecorded_{};
     std::mutex mutex_;
     std::vector<CUevent> all_;
     /// It has room for all.
@@ -83,6 +86,7 @@ public:
 
     /// Someone else knows the handle from now on.
     void expose() noexcept;
+    [[nodiscard]] bool is_exposed() const noexcept { return exposed_; }
     /// The handle is about to end.
     void close() noexcept;
     [[nodiscard]] bool is_open() const noexcept { return open_; }

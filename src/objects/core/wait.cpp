@@ -43,6 +43,15 @@ CUresult poll_event(CUevent event, Pacer& pacer) noexcept {
     return poll_until(pacer, [&] { return driver<&api::cuEventQuery>(event); }, [] { return false; });
 }
 
+/// Only the driver's waits bring out what kernels printed. One for the work that has just finished would add a seventh
+/// to a short wait, and one for no work does as well.
+CUresult flush_output(ContextState& context, Timeout timeout) noexcept {
+    if (CUevent event = timeout > 0s && !work_is_on_host() ? context.events->unrecorded() : nullptr) {
+        driver<&api::cuEventSynchronize>(event);
+    }
+    return CUDA_SUCCESS;
+}
+
 } // namespace
 
 CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
@@ -55,11 +64,16 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     // is not counted, so a long wait does that in any case. One with a time-out does not: recording blocks while the
     // stream's queue is full, and a loop of time-outs would fill it.
     const std::uint64_t submitted = stream.submitted();
+    // Raw work may have freed memory, which its pool gives back only in a wait of the driver's for that work.
+    const bool is_for_raw_work = !timed && stream.is_exposed() && stream.idle();
     Pacer pacer = pacer_for(timeout);
     const auto needs_event = [&] { return stream.submitted() != submitted || (!timed && pacer.elapsed() > 100us); };
     // Asking a stream would break a capture that another thread has begun on it.
     const auto stop = [&] { return needs_event() || stream.has_entered_capture(); };
     CUresult result = poll_until(pacer, [&] { return driver<&api::cuStreamQuery>(stream.handle); }, stop);
+    if (result == CUDA_SUCCESS && !is_for_raw_work) {
+        return flush_output(*stream.context, timeout);
+    }
     if (result == CUDA_ERROR_NOT_READY && pacer.elapsed() < timeout) {
         std::shared_ptr<CUevent_st> event;
         if (result = stream.mark_end(event); result == CUDA_SUCCESS) {
@@ -70,7 +84,8 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     return timed ? result : synchronize();
 }
 
-CUresult wait_for_event(CUevent event, Timeout timeout, const std::atomic<unsigned>* records) noexcept {
+CUresult wait_for_event(CUevent event, Timeout timeout, ContextState* context,
+                        const std::atomic<unsigned>* records) noexcept {
     const bool timed = timeout != no_timeout;
     if (!timed && (work_is_on_host() || flags_say_how_to_wait())) {
         return driver<&api::cuEventSynchronize>(event);
@@ -80,6 +95,9 @@ CUresult wait_for_event(CUevent event, Timeout timeout, const std::atomic<unsign
     const auto stop = [&] { return !timed && records != nullptr && *records != recorded; };
     Pacer pacer = pacer_for(timeout);
     const CUresult result = poll_until(pacer, [&] { return driver<&api::cuEventQuery>(event); }, stop);
+    if (result == CUDA_SUCCESS && context != nullptr && (timed || pacer.elapsed() < 100us)) {
+        return flush_output(*context, timeout);
+    }
     return timed ? result : driver<&api::cuEventSynchronize>(event);
 }
 

@@ -16,8 +16,9 @@ namespace cushim::detail {
 /// The caller is using the stream, which is not capturing.
 [[nodiscard]] CUresult wait_for_stream(Timeline& stream, Timeout timeout = no_timeout) noexcept;
 
-/// `records` counts the event's records, if another thread may make one meanwhile.
-[[nodiscard]] CUresult wait_for_event(CUevent event, Timeout timeout = no_timeout,
+/// With the event's `context`, a short wait is a microsecond quicker, and lets no pool give memory back. `records`
+/// counts the event's records, if another thread may make one meanwhile.
+[[nodiscard]] CUresult wait_for_event(CUevent event, Timeout timeout = no_timeout, ContextState* context = nullptr,
                                       const std::atomic<unsigned>* records = nullptr) noexcept;
 
 /// For all work of the context, raw work included. The caller has a context-wide turn.
