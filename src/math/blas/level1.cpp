@@ -1,12 +1,15 @@
 #include "math/blas/call.hpp"
+#include "math/blas/result_slot.hpp"
+
+#include <cstring>
 
 namespace cushim {
 namespace detail {
 namespace {
 
 /// Through the buffers' own copies, which are faster than cuBLAS's.
-void transfer(const Blas& blas, const Operand& a, const Span& host, std::size_t host_leading, Side to,
-              const char* call) {
+void copy_operand(const Blas& blas, const Operand& a, const Span& host, std::size_t host_leading, Side to,
+                  const char* call) {
     static_cast<void>(state_as(Access::owner(blas), "Blas"));
     if (a.shape.conjugated) {
         reject(call, a.name, " is conjugated, and a copy cannot do that; use geam first");
@@ -40,8 +43,21 @@ template <class R, class Routine>
 R reduce(const Blas& blas, const char* name, const Operand& x, const Operand* y, const Routine& routine) {
     require_equal(elements(x), elements(y != nullptr ? *y : x), name);
     HostScalar<R> result;
-    routine(BlasCall{blas, name, {&x, y}, {}, Until::done}, result);
+    auto& slots = state_as(Access::owner(blas), "Blas").context().attachment<ResultSlots>();
+    ResultSlots::Slot* slot = nullptr;
+    {
+        BlasCall call{blas, name, {&x, y}, {}, Until::done};
+        if (slot = slots.take(); slot != nullptr) {
+            call.results_on_device();
+        }
+        routine(call, slot != nullptr ? reinterpret_cast<Native<R>*>(slot) : static_cast<Native<R>*>(result));
+    }
+    // If this throws, the slot stays taken.
     blas.stream().synchronize();
+    if (slot != nullptr) {
+        std::memcpy(static_cast<Native<R>*>(result), slot, sizeof(Native<R>));
+        slots.give_back(slot);
+    }
     return result.value();
 }
 
@@ -123,28 +139,30 @@ using detail::transfer;
 
 template <class T>
 void BlasLevel1<T>::set_vector(Out x, std::span<const T> host, std::size_t host_stride) const {
-    transfer(blas_of(this), {"x", x}, detail::host_span(host), host_stride, detail::Side::device, "Blas::set_vector");
+    detail::copy_operand(blas_of(this), {"x", x}, detail::host_span(host), host_stride, detail::Side::device,
+                         "Blas::set_vector");
 }
 
 template <class T>
 void BlasLevel1<T>::get_vector(In x, std::span<T> host, std::size_t host_stride) const {
-    transfer(blas_of(this), {"x", x}, detail::host_span(host), host_stride, detail::Side::host, "Blas::get_vector");
+    detail::copy_operand(blas_of(this), {"x", x}, detail::host_span(host), host_stride, detail::Side::host,
+                         "Blas::get_vector");
 }
 
 template <class T>
 void BlasLevel1<T>::set_matrix(const MatrixView<T>& a, std::span<const T> host,
                                std::size_t host_leading_dimension) const {
     const Operand matrix{"A", a};
-    transfer(blas_of(this), matrix, detail::host_span(host), or_packed(host_leading_dimension, matrix),
-             detail::Side::device, "Blas::set_matrix");
+    detail::copy_operand(blas_of(this), matrix, detail::host_span(host), or_packed(host_leading_dimension, matrix),
+                         detail::Side::device, "Blas::set_matrix");
 }
 
 template <class T>
 void BlasLevel1<T>::get_matrix(const MatrixView<const T>& a, std::span<T> host,
                                std::size_t host_leading_dimension) const {
     const Operand matrix{"A", a};
-    transfer(blas_of(this), matrix, detail::host_span(host), or_packed(host_leading_dimension, matrix),
-             detail::Side::host, "Blas::get_matrix");
+    detail::copy_operand(blas_of(this), matrix, detail::host_span(host), or_packed(host_leading_dimension, matrix),
+                         detail::Side::host, "Blas::get_matrix");
 }
 
 template <class T>
