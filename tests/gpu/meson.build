@@ -9,12 +9,13 @@ if 'nvrtc' in library_units
                                           dependencies: [support_dep, cushim_dep], kwargs: test_program),
        env: test_env, suite: 'gpu', timeout: 120)
   objects_gpu_test = executable('objects_gpu_test', 'objects_argument_test.cpp', 'objects_launch_test.cpp',
-                                'objects_memory_test.cpp', 'objects_stream_test.cpp',
+                                'objects_memory_test.cpp', 'objects_stream_test.cpp', 'objects_wait_test.cpp',
                                 dependencies: [cushim_dep, support_dep], kwargs: test_program)
   foreach name, filter : {
     'objects': ['--test-suite-exclude=unsanitized'],
     'objects-unsanitized': ['--test-suite=unsanitized'],
     'objects-fault': ['--test-suite=fault', '--no-skip'],
+    'objects-on-done-fault': ['--test-suite=on-done-fault', '--no-skip'],
   }
     test('gpu-' + name, objects_gpu_test, args: filter, suite: name == 'objects' ? memcheck : 'gpu', env: test_env,
          timeout: 120)

@@ -7,7 +7,7 @@ device_kernels = custom_target(
 # Neither ThreadSanitizer nor qemu lets the child of a process with threads start one.
 cannot_fork = get_option('b_sanitize') == 'thread' or meson.is_cross_build()
 cpu_device_test = executable('cpu_device_test', 'launch_test.cpp', 'load_test.cpp', 'objects_test.cpp',
-                             'order_test.cpp', device_kernels,
+                             'on_done_test.cpp', 'order_test.cpp', device_kernels,
                              cpp_args: ['-DCPU_TEST_HAS_BLAS=@0@'.format(('cublas' in math_keys).to_int()),
                                         '-DCPU_TEST_CANNOT_FORK=' + cannot_fork.to_string()],
                              include_directories: '.', dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
