@@ -84,7 +84,6 @@ void make_transforms(FftState& plan, const FftLayout& layout, const FftOptions& 
                              plan.copies_signal ? packed_like(output, output.extents()) : output, options});
     }
     const std::size_t bytes = std::max(plan.transforms.front().work_bytes, plan.transforms.back().work_bytes);
-    plan.home = scope.stream_state().timeline().share();
     if (bytes != 0) {
         const Span& block = plan.work_area.block(bytes, scope);
         plan.home_work_area = block.address;
@@ -176,6 +175,7 @@ FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& inpu
     require_running(LibraryId::cufft, "cushim::FftPlan");
     const auto plan = make_resource<FftState>(stream.context());
     plan->cleanup.keep_alive = std::move(keep_alive);
+    plan->home = state_of(stream).timeline().share();
     if (has_real_output(types)) {
         plan->copies_signal = layout.rank > 1 && has_gaps(output);
         plan->copier = {plan->context(), layout, options};
@@ -186,6 +186,7 @@ FftPlanBase::FftPlanBase(const Stream& stream, FftTypes types, const Shape& inpu
         Transform& theirs = plan->transforms.emplace_back(Transform{layout, *borrowed});
         call<&api::cufftGetSize>(theirs.handle, &theirs.work_bytes);
         plan->has_own_workspace = theirs.work_bytes != 0;
+        plan->given_out = true;
     } else {
         make_transforms(*plan, layout, options, MathScope{*plan, stream, "cushim::FftPlan"});
     }

@@ -3,7 +3,7 @@
 namespace cushim::detail {
 
 void Transform::aim(CUstream to_stream, CUdeviceptr to_work_area) {
-    if (!owned || stream != to_stream) {
+    if (stream != to_stream) {
         call<&api::cufftSetStream>(handle, to_stream);
         stream = to_stream;
     }
@@ -25,7 +25,7 @@ void FftState::give_out() noexcept {
 }
 
 void FftState::restore_if_given_out() noexcept try {
-    if (Transform& raw = transforms.front(); given_out && home) {
+    if (Transform& raw = transforms.front(); given_out) {
         raw.aim(home->is_open() ? home->handle : raw.stream.value_or(nullptr), home_work_area);
     }
 } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the next call sets what it needs, and reports it
@@ -35,6 +35,9 @@ TransformScope::TransformScope(FftState& plan, Transform& transform, const MathS
     if (plan.has_own_workspace && scope.capturing()) {
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, scope.call(),
              "a graph would share the work area of this borrowed plan; capture an FftPlan of your own");
+    }
+    if (!transform.owned) {
+        transform.stream.reset(); // its owner may have set another
     }
     transform.aim(scope.stream(), transform.owned ? plan.work_area.reserve(transform.work_bytes, scope) : 0);
 }

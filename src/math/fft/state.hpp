@@ -38,7 +38,7 @@ struct FftState final : MathState {
     /// The first is for the caller's shapes. The last is for the copies below: the same one, or one with no gaps.
     std::vector<Transform> transforms;
     Workspace work_area;
-    /// What it was made with. Null for a borrowed plan.
+    /// What it was made with.
     std::shared_ptr<Timeline> home;
     CUdeviceptr home_work_area{0};
     std::atomic<bool> given_out{false};

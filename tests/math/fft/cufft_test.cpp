@@ -88,4 +88,6 @@ TEST_CASE_FIXTURE(MathFixture,
     const RealPlan plain{stream, even};
     RealPlan::borrow(stream, plain.get(), even, half_spectrum(even)).on(other).forward(a, b.as<Pair>());
     CHECK(test::last_call("CUSHIM_CUFFT_LIBRARY").stream == other.get());
+    check(api::cufftExecR2C(plain.get(), nullptr, nullptr));
+    CHECK(test::last_call("CUSHIM_CUFFT_LIBRARY").stream == stream.get());
 }
