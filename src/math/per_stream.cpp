@@ -51,7 +51,7 @@ Span* PerStream::find(const QueueKey& queue, const std::shared_ptr<Capture>& cap
 Span PerStream::take_unused() {
     for (auto entry = entries_.end(); entry != entries_.begin();) {
         --entry;
-        if ((!entry->timeline->is_open() || entries_.size() == capacity) && is_unused(entry->held.owner)) {
+        if ((!entry->timeline->is_open() || entries_.size() >= usual_size) && is_unused(entry->held.owner)) {
             Span taken = std::move(entry->held);
             entries_.erase(entry);
             return taken;
@@ -65,10 +65,12 @@ Span PerStream::put(const QueueKey& queue, Span held, const std::shared_ptr<Capt
         return std::exchange(*known, std::move(held));
     }
     Span evicted;
-    if (entries_.size() == capacity) {
-        const auto ended = std::find_if(entries_.rbegin(), entries_.rend(),
-                                        [](const Entry& entry) { return !entry.timeline->is_open(); });
-        const auto oldest = ended != entries_.rend() ? ended.base() - 1 : entries_.end() - 1;
+    // A borrowed stream may come back after its timeline has closed.
+    const auto destroyed = std::find_if(entries_.rbegin(), entries_.rend(), [](const Entry& entry) {
+        return entry.timeline->owned && !entry.timeline->is_open();
+    });
+    if (const bool found = destroyed != entries_.rend(); entries_.size() >= (found ? usual_size : capacity)) {
+        const auto oldest = found ? destroyed.base() - 1 : entries_.end() - 1;
         evicted = std::move(oldest->held);
         entries_.erase(oldest);
     }

@@ -24,12 +24,15 @@ struct QueueKey {
 /// A block of memory or a handle for each of the streams that were used last. It has no lock.
 class PerStream {
 public:
-    static constexpr std::size_t capacity = 16;
+    /// From this many on, a new stream gets what another has finished with, or the place of one that was destroyed.
+    static constexpr std::size_t usual_size = 16;
+    /// Up to this many, a busy stream keeps its own. Dropping that frees nothing yet, and its next call needs another.
+    static constexpr std::size_t capacity = 64;
 
     /// What is kept for this queue, for its direct calls or for those in a capture. Null for nothing.
     [[nodiscard]] Span* find(const QueueKey& queue, const std::shared_ptr<Capture>& capture = nullptr);
 
-    /// Takes out something that no work uses and nobody else holds, if its stream has ended or there is no room left.
+    /// Takes out something that no work uses and nobody else holds, if its stream has ended or enough are kept.
     [[nodiscard]] Span take_unused();
 
     /// Keeps `held` from now on, and gives back what had to make room. The caller drops that.

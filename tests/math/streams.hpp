@@ -9,7 +9,9 @@
 #include <cushim/fake.hpp>
 #include <cushim/graph.hpp>
 
+#include <algorithm>
 #include <cstdlib>
+#include <list>
 #include <set>
 #include <thread>
 
@@ -95,10 +97,49 @@ void check_on_streams(const char* variable, const Object& object, const Stream& 
     SUBCASE("many streams at once take no more than the limit") {
         std::vector<Stream> streams;
         std::set<const void*> used;
-        while (streams.size() < 3 * detail::PerStream::capacity) {
+        while (streams.size() < 3 * detail::PerStream::usual_size) {
             used.insert(workspace_on(streams.emplace_back(context)));
         }
-        CHECK(used.size() <= detail::PerStream::capacity);
+        CHECK(used.size() <= detail::PerStream::usual_size);
+    }
+    SUBCASE("a server's streams keep theirs while all are busy") {
+        std::vector<Stream> own;
+        std::list<TheirStream> theirs;
+        while (own.size() < 20) {
+            own.emplace_back(context);
+            theirs.emplace_back(context);
+        }
+        const auto all = [&] {
+            std::vector<const void*> used;
+            const auto use = [&](const Stream& stream) {
+                stream.add_callback([] {});
+                used.push_back(workspace_on(stream));
+            };
+            std::for_each(own.begin(), own.end(), use);
+            std::for_each(theirs.begin(), theirs.end(), [&](const TheirStream& one) { use(one.borrow()); });
+            return used;
+        };
+        driver.set_pace(fake::Pace::until_waited);
+        const auto workspaces = all();
+        CHECK(std::set(workspaces.begin(), workspaces.end()).size() == workspaces.size());
+        CHECK(all() == workspaces);
+        driver.set_pace(fake::Pace::immediate);
+    }
+    SUBCASE("borrowed branches keep theirs after many captures") {
+        for (std::size_t i = 0; i < detail::PerStream::capacity; ++i) {
+            static_cast<void>(Graph::capture(home, [&] { work(object); }));
+        }
+        const TheirStream first{context}, second{context};
+        std::set<const void*> used;
+        static_cast<void>(Graph::capture(home, [&] {
+            for (int i = 0; i < 6; ++i) {
+                const Stream branch = (i % 2 == 0 ? first : second).borrow();
+                branch.wait(home);
+                used.insert(workspace_on(branch));
+                home.wait(branch);
+            }
+        }));
+        CHECK(used.size() == 2);
     }
     SUBCASE("the branches of a graph share none") {
         const Stream own{context};
