@@ -2,6 +2,7 @@
 
 #include <cushim/detail/memory.hpp>
 #include <cushim/pinned.hpp>
+#include <cushim/pool.hpp>
 #include <cushim/transfer.hpp>
 
 #include <vector>
@@ -148,6 +149,11 @@ public:
     Buffer(const Context& context, std::size_t count)
         : BufferView<T>{detail::allocate_device(context, count, sizeof(T))} {}
 
+    /// Memory from `pool`, allocated in order on `stream`. Another stream must wait for that one before it first uses
+    /// the memory. If the stream is capturing, the graph owns the memory, and each launch finds it uninitialised.
+    Buffer(const MemoryPool& pool, const Stream& stream, std::size_t count)
+        : BufferView<T>{detail::allocate_pooled(pool, stream, count, sizeof(T))} {}
+
     /// A copy of any contiguous range, in the stream's context. Done when it returns.
     template <detail::HostRange<T> R>
     [[nodiscard]] static Buffer from(R&& host, const Stream& stream) {
@@ -156,8 +162,7 @@ public:
         return buffer;
     }
 
-    /// Memory from the device's pool, allocated in order on `stream`. Another stream must wait for that one before it
-    /// first uses the memory. On a device without pools it is ordinary memory.
+    /// As `Buffer{MemoryPool::of(stream.context()), stream, count}`.
     [[nodiscard]] static Buffer stream_ordered(const Stream& stream, std::size_t count) {
         return Buffer{detail::allocate_ordered(stream, count, sizeof(T))};
     }

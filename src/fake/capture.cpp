@@ -88,6 +88,20 @@ void capture_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id
     set_if(count, stream->frontier.size());
 }
 
+void update_dependencies(CUstream handle, CUgraphNode* nodes, std::size_t count, unsigned flags) {
+    const auto stream = find_stream(handle);
+    require(stream->capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    require(flags == CU_STREAM_ADD_CAPTURE_DEPENDENCIES || flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    auto frontier = flags == CU_STREAM_ADD_CAPTURE_DEPENDENCIES ? stream->frontier : std::vector<CUgraphNode>{};
+    for (CUgraphNode node : items(nodes, count)) {
+        require(find<Node>(node, CUDA_ERROR_INVALID_VALUE)->graph == stream->capture->graph->id);
+        if (std::find(frontier.begin(), frontier.end(), node) == frontier.end()) {
+            frontier.push_back(node);
+        }
+    }
+    stream->frontier = std::move(frontier);
+}
+
 void exchange_capture_mode(CUstreamCaptureMode* mode) {
     Thread& thread = this_thread();
     // Entering relaxed mode restores nothing, so a scripted failure prevents it.
@@ -191,7 +205,13 @@ void define_capture() {
         capture_info(stream, status, id, nullptr, nullptr, nullptr);
     });
     define("cuStreamGetCaptureInfo_v2", capture_info);
+    define("cuStreamUpdateCaptureDependencies", update_dependencies);
 #if CUDA_VERSION >= 12030
+    define("cuStreamUpdateCaptureDependencies_v2",
+           [](CUstream stream, CUgraphNode* nodes, const CUgraphEdgeData* edges, std::size_t count, unsigned flags) {
+               require(edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+               update_dependencies(stream, nodes, count, flags);
+           });
     define("cuStreamGetCaptureInfo_v3",
            [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
               const CUgraphNode** frontier, const CUgraphEdgeData** edges, std::size_t* count) {

@@ -86,6 +86,7 @@ void end_context(Id id) {
     // The context ends at once for other threads, which run while this one waits.
     destroy(id);
     wait_for_context(*context);
+    release_pool_memory([&](const Mark& free) { return free.stream->context == context; });
     std::vector<std::shared_ptr<Resource>> left;
     for (const auto& [key, resource] : world().resources) {
         if (resource->context == context) {
@@ -153,6 +154,7 @@ void synchronize_context(CUcontext handle) {
     const auto context = given_or_current(handle);
     check_not_capturing(*context);
     wait_for_context(*context);
+    release_pool_memory([&](const Mark& free) { return free.stream->context == context; });
     check_health(context.get());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace cushim::fake {
 namespace {
@@ -94,19 +95,6 @@ void register_host(void* pointer, std::size_t bytes, unsigned flags) {
     add_allocation(MemoryKind::registered, borrowed, bytes, context)->flags = flags;
 }
 
-void allocate_in_order(CUdeviceptr* address, std::size_t bytes, CUstream handle) {
-    const auto stream = find_stream(handle);
-    require(attribute(*stream->context, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0, CUDA_ERROR_NOT_SUPPORTED);
-    deref(address) = 0;
-    if (bytes == 0) {
-        return;
-    }
-    submit(stream, {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC});
-    const auto allocation = allocate(MemoryKind::stream_ordered, bytes, stream->context);
-    allocation->in_graph = stream->capture != nullptr;
-    *address = allocation->address;
-}
-
 void free_in_order(CUdeviceptr address, CUstream handle) {
     const auto stream = find_stream(handle);
     if (address == 0) {
@@ -124,6 +112,9 @@ void free_in_order(CUdeviceptr address, CUstream handle) {
         return;
     }
     check_legacy_use(*stream);
+    if (allocation->pool) {
+        allocation->freed_at = end_of(stream);
+    }
     // On an idle stream the driver frees at once, and gives the device nothing to do.
     if (backlog(stream).empty()) {
         return destroy(allocation->id);
@@ -243,7 +234,9 @@ void define_managed_memory() {
 
 void Allocation::on_destroy() {
     world().allocations.erase(address);
-    if (!on_host() && static_cast<std::size_t>(context->device) < world().visible.size()) {
+    if (pool) {
+        return_to_pool(*pool, size, std::exchange(freed_at, {}));
+    } else if (!on_host() && static_cast<std::size_t>(context->device) < world().visible.size()) {
         device_at(context->device).used -= size;
     }
 }
@@ -341,14 +334,6 @@ void define_memory() {
         *address = allocate_now(MemoryKind::device, bytes)->address;
     });
     define("cuMemAllocPitch_v2", allocate_pitched);
-    define("cuMemAllocAsync", allocate_in_order);
-    // A device's pool keeps nothing, so its handle is only a number.
-    define("cuDeviceGetMemPool cuDeviceGetDefaultMemPool", [](CUmemoryPool* pool, CUdevice device) {
-        require(device_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0, CUDA_ERROR_NOT_SUPPORTED);
-        deref(pool) = handle_of<CUmemoryPool>(static_cast<Id>(device) + 1);
-    });
-    define("cuMemPoolTrimTo",
-           [](CUmemoryPool pool, std::size_t) { device_at(static_cast<CUdevice>(id_of(pool) - 1)); });
     define("cuMemHostAlloc", allocate_pinned);
     define("cuMemAllocHost_v2", [](void** pointer, std::size_t bytes) { allocate_pinned(pointer, bytes, 0); });
     define("cuMemHostRegister cuMemHostRegister_v2", register_host);
@@ -367,6 +352,7 @@ void define_memory() {
     define("cuMemHostUnregister", unregister, Role::frees);
     define_memory_queries();
     define_managed_memory();
+    define_pools();
 }
 
 } // namespace cushim::fake

@@ -24,6 +24,8 @@ struct Allocation : Resource {
     bool is_shared = false;  ///< Others point at the storage, so it cannot move.
     std::size_t touched = 0; ///< Unless a kernel has run, the storage is zero beyond this many bytes.
     std::shared_ptr<std::byte> mirror{};
+    std::shared_ptr<Pool> pool{};
+    Mark freed_at{}; ///< If it is freed in a stream's order.
 };
 
 /// Host RAM behind an address. An allocation's may move while work is queued.
@@ -47,6 +49,9 @@ std::shared_ptr<Allocation> allocation_at(CUdeviceptr address);
 bool is_beside_allocation(CUdeviceptr address);
 /// Checks the bounds of an access.
 Place locate(CUdeviceptr address, std::size_t bytes, CUmemorytype type = CU_MEMORYTYPE_DEVICE);
+
+void return_to_pool(Pool& pool, std::size_t bytes, const Mark& freed_at);
+void define_pools();
 
 /// Moves all the memory that can move to its address. New memory is made there.
 void begin_to_run_kernels();

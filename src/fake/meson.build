@@ -45,6 +45,7 @@ fake_objects = static_library(
   'memory.cpp',
   'mirrors.cpp',
   'modules.cpp',
+  'pools.cpp',
   'queue.cpp',
   'settings.cpp',
   'state.cpp',

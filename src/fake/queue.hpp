@@ -92,6 +92,9 @@ void discard_work(const World& of);
 void advance();
 /// Blocks, with the lock released, until the marks are reached.
 void wait_for(const std::vector<Mark>& marks);
+/// What the synchronising calls do last: pools learn of the frees that were passed, and shrink to their thresholds.
+void release_pool_memory(const std::function<bool(const Mark&)>& is_passed);
+void release_pool_memory(const Mark& passed);
 void wait_for_context(const Context& context);
 /// Waits for the work of the resource's context and then destroys it, as the real driver does with most memory and
 /// code.

@@ -85,6 +85,7 @@ struct Stream;
 struct Allocation;
 struct Capture;
 struct HostCode;
+struct Pool;
 
 struct Resource {
     Resource() = default;
@@ -169,6 +170,7 @@ struct World {
 
     std::map<Id, std::shared_ptr<Resource>> resources{};
     std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations{};
+    std::vector<std::shared_ptr<Pool>> pools{}; ///< Destroyed ones too, while they hold memory.
     std::map<Id, std::shared_ptr<Stream>> streams{};
     std::map<Id, std::shared_ptr<Stream>> busy{}; ///< Those that have work, destroyed ones too.
     /// Whether `advance` has cause to look at the busy streams. Set by whatever may let their work run.

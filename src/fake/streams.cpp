@@ -163,6 +163,7 @@ void define_events() {
     define("cuEventSynchronize", [](CUevent handle) {
         const auto event = event_to_watch(handle);
         wait_for({event->mark});
+        release_pool_memory(event->mark);
         check_health(event->context.get());
     });
     define("cuEventElapsedTime cuEventElapsedTime_v2?", elapsed_time);
@@ -216,7 +217,9 @@ void define_streams() {
     });
     define("cuStreamSynchronize", [](CUstream handle) {
         const auto stream = stream_to_watch(handle);
+        const Mark end = end_of(stream);
         wait_for(backlog(stream));
+        release_pool_memory(end);
         check_health(stream->context.get());
     });
     define_events();

@@ -8,6 +8,7 @@ endif
 benchmark('launch', executable('launch_benchmark', 'launch.cpp', dependencies: [cushim_dep, private_dep, bench_dep]))
 benchmark('drop', executable('drop-bench', 'drop.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 benchmark('wait', executable('wait-bench', 'wait.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
+benchmark('pools', executable('pools-bench', 'pools.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 benchmark('fill', executable('fill-bench', 'fill.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 benchmark('graph', executable('graph-bench', 'graph.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 

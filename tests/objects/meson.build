@@ -1,6 +1,6 @@
 test('objects', executable('objects_test', 'core/capture_test.cpp', 'core/fault_test.cpp', 'core/lifetime_test.cpp',
                            'core/process_test.cpp', 'core/release_test.cpp', 'core/wait_fake_test.cpp',
-                           'input_test.cpp',
+                           'input_test.cpp', 'memory/pool_fake_test.cpp',
                            'launch/argument_test.cpp', 'launch/bundle_test.cpp', 'launch/load_failure_test.cpp',
                            'launch/grid_test.cpp',
                            cpp_args: 'nvrtc' in library_units ? ['-DCUSHIM_TEST_COMPILER'] : [],
@@ -14,7 +14,7 @@ images_test = executable('images_test', 'core/callback_test.cpp', 'interop/execu
                          'texture/array_test.cpp', 'texture/texture_test.cpp',
                          dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
 transfers_test = executable('transfers_test', 'core/wait_test.cpp', 'graph/graph_test.cpp',
-                            'memory/pinned_resource_test.cpp',
+                            'memory/pinned_resource_test.cpp', 'memory/pool_test.cpp', 'memory/temporaries_test.cpp',
                             'transfer/copy_test.cpp',
                             'transfer/fill_test.cpp', 'transfer/rows_test.cpp', 'transfer/transfer_test.cpp',
                             dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)

@@ -127,6 +127,24 @@ void ordered_memory(const Context& context) {
     fill.launch({}, Stream{context}, Buffer<float>{context, 1}, 1.F, std::size_t{1});
 }
 
+void pooled_memory(const Context& context) {
+    const Stream stream{context};
+    const MemoryPool pool{context, {.keep_bytes = 0}};
+    const Buffer<float> result{pool, stream, 4};
+    const Graph graph = Graph::capture(stream, [&] {
+        for (const float value : {1.F, 2.F}) {
+            const Buffer<float> temporary{pool, stream, 4};
+            temporary.fill_async(value, stream);
+            result.copy_from_async(temporary, stream);
+        }
+    });
+    graph.instantiate().launch(stream);
+    static_cast<void>(Buffer<float>{pool, stream, 4});
+    expect(result.to_vector(stream) == Floats(4, 2), "temporaries of a capture");
+    pool.trim();
+    expect(pool.info().used_bytes >= 32, "statistics");
+}
+
 void modules(const Context& context) {
     const Module module = Module::load(context, sample_ptx, {.max_registers = 24, .verbose = true});
     expect(contains(module.info_log(), "idle"), "log");
@@ -210,11 +228,11 @@ std::span<const Operation> operations() {
         #function, function                                                                                            \
     }
     static constexpr std::array all{
-        OPERATION(devices),         OPERATION(contexts),        OPERATION(streams_and_events),
-        OPERATION(callbacks),       OPERATION(stream_values),   OPERATION(copies_and_fills),
-        OPERATION(host_memory),     OPERATION(pitched_memory),  OPERATION(ordered_memory),
-        OPERATION(modules),         OPERATION(typed_launches),  OPERATION(untyped_launches),
-        OPERATION(explicit_graphs), OPERATION(captured_graphs),
+        OPERATION(devices),          OPERATION(contexts),        OPERATION(streams_and_events),
+        OPERATION(callbacks),        OPERATION(stream_values),   OPERATION(copies_and_fills),
+        OPERATION(host_memory),      OPERATION(pitched_memory),  OPERATION(ordered_memory),
+        OPERATION(pooled_memory),    OPERATION(modules),         OPERATION(typed_launches),
+        OPERATION(untyped_launches), OPERATION(explicit_graphs), OPERATION(captured_graphs),
     };
 #undef OPERATION
     return all;

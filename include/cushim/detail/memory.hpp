@@ -6,6 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
+namespace cushim {
+class MemoryPool;
+}
+
 namespace cushim::detail {
 
 enum class Side { device, host };
@@ -47,6 +51,8 @@ inline const Span& live(const Span& span, const char* type) {
 
 [[nodiscard]] Span allocate_device(const Context& context, std::size_t count, std::size_t element_size);
 [[nodiscard]] Span allocate_ordered(const Stream& stream, std::size_t count, std::size_t element_size);
+[[nodiscard]] Span allocate_pooled(const MemoryPool& pool, const Stream& stream, std::size_t count,
+                                   std::size_t element_size);
 [[nodiscard]] Span allocate_managed(const Context& context, std::size_t count, std::size_t element_size);
 [[nodiscard]] Block allocate_pitched(const Context& context, const Extent& extent, std::size_t element_size);
 [[nodiscard]] Span allocate_pinned(const Context& context, std::size_t count, std::size_t element_size, unsigned flags);

@@ -61,7 +61,7 @@ Device cpu_device() {
     static const Device device = [] {
         for (const auto provide_some :
              {provide_device, provide_contexts, provide_streams, provide_events, provide_captures, provide_memory,
-              provide_copies, provide_arrays, provide_modules, provide_graphs}) {
+              provide_pools, provide_copies, provide_arrays, provide_modules, provide_graphs}) {
             provide_some();
         }
         return detail::Access::make<Device>(backend);

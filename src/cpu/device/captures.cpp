@@ -1,5 +1,7 @@
 #include "cpu/device/context.hpp"
 
+#include <algorithm>
+#include <span>
 #include <unordered_set>
 
 namespace cushim::detail::cpu {
@@ -55,15 +57,42 @@ void provide_captures() {
     provide<&api::cuStreamEndCapture>([](CUstream stream, CUgraph* graph) { give(graph, end_capture(stream)); });
     provide<&api::cuStreamIsCapturing>(
         [](CUstream stream, CUstreamCaptureStatus* status) { *status = capture_status(*LockedStream{stream}); });
-    provide<&api::cuStreamGetCaptureInfo_v2>(
-        [](CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph, auto... /*dependencies*/) {
+    provide<&api::cuStreamGetCaptureInfo_v2>([](CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                                CUgraph* graph, const CUgraphNode** nodes, std::size_t* count) {
+        const LockedStream stream{handle};
+        *status = capture_status(*stream);
+        if (!stream->capture) {
+            return;
+        }
+        *id = stream->capture->id;
+        give(graph, stream->capture->graph.get());
+        if (nodes != nullptr) {
+            stream->listed_nodes.resize(stream->last_nodes.size());
+            for (std::size_t index = 0; index < stream->last_nodes.size(); ++index) {
+                give(&stream->listed_nodes[index], stream->last_nodes[index]);
+            }
+            *nodes = stream->listed_nodes.data();
+            *count = stream->listed_nodes.size();
+        }
+    });
+    // The objects only add to them.
+    provide<&api::cuStreamUpdateCaptureDependencies_v1>(
+        [](CUstream handle, CUgraphNode* nodes, std::size_t count, unsigned /*flags*/) {
             const LockedStream stream{handle};
-            *status = capture_status(*stream);
-            if (stream->capture) {
-                *id = stream->capture->id;
-                give(graph, stream->capture->graph.get());
+            for (CUgraphNode added : std::span{nodes, count}) {
+                auto& last = stream->last_nodes;
+                if (std::find(last.begin(), last.end(), &behind<Node>(added)) == last.end()) {
+                    last.push_back(&behind<Node>(added));
+                }
             }
         });
+    provide<&api::cuGraphNodeGetDependencies_v1>([](CUgraphNode node, CUgraphNode* handles, std::size_t* count) {
+        const auto& earlier = behind<Node>(node).after;
+        *count = handles == nullptr ? earlier.size() : std::min(*count, earlier.size());
+        for (std::size_t index = 0; handles != nullptr && index < *count; ++index) {
+            give(&handles[index], earlier[index]);
+        }
+    });
 }
 
 } // namespace cushim::detail::cpu

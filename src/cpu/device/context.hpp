@@ -44,6 +44,8 @@ struct CpuStream {
     std::shared_ptr<OpenCapture> capture;
     /// What the next captured node comes after.
     std::vector<const Node*> last_nodes;
+    /// What cuStreamGetCaptureInfo last gave out.
+    std::vector<CUgraphNode> listed_nodes;
 };
 
 /// The scheduler's lock guards what can change in it.

@@ -63,6 +63,7 @@ void provide_streams();
 void provide_events();
 void provide_captures();
 void provide_memory();
+void provide_pools();
 void provide_copies();
 void provide_arrays();
 void provide_modules();

@@ -9,9 +9,9 @@ std::uintptr_t number_of(const void* address) noexcept {
     return reinterpret_cast<std::uintptr_t>(address);
 }
 
-std::byte* allocate_lent(std::size_t bytes, bool is_stream_ordered = false) {
+std::byte* allocate_lent(std::size_t bytes) {
     Heap& heap = current_context().machine->heap;
-    return heap.lend({heap.allocate(bytes), is_stream_ordered});
+    return heap.lend({heap.allocate(bytes)});
 }
 
 /// As in the driver, only the free of stream-ordered memory does not wait for the context's work.
@@ -123,9 +123,6 @@ std::size_t Heap::used() {
 void provide_memory() {
     provide<&api::cuMemAlloc, &api::cuMemAllocManaged, &api::cuMemHostAlloc>(
         [](auto* address, std::size_t bytes, auto... /*flags*/) { give(address, allocate_lent(bytes)); });
-    provide<&api::cuMemAllocAsync>([](CUdeviceptr* address, std::size_t bytes, CUstream /*stream*/) {
-        give(address, allocate_lent(bytes, true));
-    });
     provide<&api::cuMemAllocPitch>(
         [](CUdeviceptr* address, std::size_t* pitch, std::size_t row, std::size_t rows, unsigned /*access*/) {
             *pitch = (row + memory_alignment - 1) / memory_alignment * memory_alignment;

@@ -9,6 +9,7 @@ cpu_device_dep = declare_dependency(sources: files(
   'graphs.cpp',
   'memory.cpp',
   'modules.cpp',
+  'pools.cpp',
   'scheduler.cpp',
   'streams.cpp',
 ))

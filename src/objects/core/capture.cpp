@@ -41,7 +41,7 @@ std::shared_ptr<Capture> Capture::find_or_add(const Context& context, CUstream s
     return made;
 }
 
-void Capture::keep(Resource& resource) {
+void Capture::keep(Resource& resource, const Submission& work) {
     require_same_backend(context(), resource.context(), "cushim::Stream", "the stream and what its work uses");
     const Owner kept = resource.share_for_graph();
     // Holding what is merely borrowed would keep only the context's state, which its owner may want to end.
@@ -54,6 +54,23 @@ void Capture::keep(Resource& resource) {
         foreign_graph_ = nullptr;
     }
     kept_.insert(kept);
+    temporaries_.before_use(*kept, work);
+}
+
+void Capture::after(const Submission& work) noexcept {
+    const std::scoped_lock lock{mutex_};
+    temporaries_.after_use(work);
+}
+
+Temporaries::Found Capture::reuse_temporary(CUstream stream, std::size_t bytes) {
+    const std::scoped_lock lock{mutex_};
+    return temporaries_.reuse(stream, bytes);
+}
+
+void Capture::add_temporary(const Owner& memory) {
+    const std::scoped_lock lock{mutex_};
+    kept_.insert(memory);
+    temporaries_.add(memory);
 }
 
 std::vector<Owner> Capture::kept() {

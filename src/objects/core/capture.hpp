@@ -2,6 +2,9 @@
 #pragma once
 
 #include "objects/core/resource.hpp"
+#include "objects/core/temporaries.hpp"
+
+#include <unordered_set>
 
 namespace cushim::detail {
 
@@ -15,19 +18,26 @@ public:
     /// the first thing that it keeps.
     [[nodiscard]] static std::shared_ptr<Capture> find(const Context& context, CUstream stream);
 
-    void keep(Resource& resource);
+    /// For what `work` is about to use. `after` follows, once that is captured.
+    void keep(Resource& resource, const Submission& work);
+    void after(const Submission& work) noexcept;
     [[nodiscard]] std::vector<Owner> kept();
+
+    /// For stream-ordered memory, which the caller goes on to `keep`.
+    [[nodiscard]] Temporaries::Found reuse_temporary(CUstream stream, std::size_t bytes);
+    void add_temporary(const Owner& memory);
 
 private:
     [[nodiscard]] static std::shared_ptr<Capture> find_or_add(const Context& context, CUstream stream, bool is_own);
     void on_drop(Timelines& busy, bool context_exists) override;
 
     cuuint64_t id_{};
-    /// Guards the two below.
+    /// Guards what follows.
     std::mutex mutex_;
     /// Someone else's graph, until that holds this.
     CUgraph foreign_graph_{};
     std::unordered_set<Owner> kept_;
+    Temporaries temporaries_;
 };
 
 /// Has the driver hold these until the graph, its clones, its instances and their launches are gone. The graph has

@@ -180,6 +180,7 @@ void Context::enable_peer_access(const Context& peer) const {
     if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
         check(result, "cuCtxEnablePeerAccess");
     }
+    state_of(peer).pools.set_peer(*state_, true);
 }
 
 void Context::disable_peer_access(const Context& peer) const {
@@ -191,6 +192,7 @@ void Context::disable_peer_access(const Context& peer) const {
     if (result != CUDA_ERROR_PEER_ACCESS_NOT_ENABLED) {
         check(result, "cuCtxDisablePeerAccess");
     }
+    state_of(peer).pools.set_peer(*state_, false);
 }
 
 ContextScope::ContextScope(Context context) : context_{std::move(context)} {

@@ -100,6 +100,7 @@ void ContextState::end() noexcept {
         }
     }
     releases.drain();
+    pools.close(*this);
     launches.close();
     if (const CurrentContext scope{*this, std::nothrow}) {
         for (const auto& attached : attachments_) {

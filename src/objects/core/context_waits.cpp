@@ -66,6 +66,7 @@ bool ContextState::is_idle() noexcept {
 
 void ContextState::after_wait(const Timeline* waited_for, Waiting waiting) noexcept {
     releases.collect(waited_for);
+    pools.after_wait();
     // A keep-alive that goes in the first round may own something for a second.
     for (int round = 0; waiting == Waiting::yes && round < 2; ++round) {
         if ((!releases.has_deferred() && deferred_load == nullptr) || !is_idle()) [[likely]] {
@@ -137,19 +138,11 @@ void ContextState::reclaim_memory(bool with_spares) {
             continue;
         }
         context->releases.drain();
-        for (const auto& timeline : context->busy_timelines()) {
-            Fence fence{timeline, timeline->last_pool_free};
-            static_cast<void>(Timeline::has_passed(fence, *context, Waiting::yes));
-        }
         context->pools.trim_all();
         if (with_spares) {
             // Beside a capture that does not end, the allocation goes without.
             static_cast<void>(attempt([&] { context->free_spares(""); }));
         }
-    }
-    if (CUmemoryPool pool = nullptr;
-        limits.has_pools && driver<&api::cuDeviceGetMemPool>(&pool, device.get()) == CUDA_SUCCESS) {
-        driver<&api::cuMemPoolTrimTo>(pool, 0);
     }
 }
 

@@ -3,6 +3,7 @@ objects_core_dep = declare_dependency(sources: files(
   'callback.cpp',
   'capture.cpp',
   'capture_guard.cpp',
+  'capture_order.cpp',
   'context.cpp',
   'context_state.cpp',
   'context_waits.cpp',
@@ -19,6 +20,7 @@ objects_core_dep = declare_dependency(sources: files(
   'resource.cpp',
   'stream.cpp',
   'submission.cpp',
+  'temporaries.cpp',
   'timeline.cpp',
   'wait.cpp',
 ))

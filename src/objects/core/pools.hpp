@@ -1,19 +1,17 @@
 // What a context knows of the pools that keep memory in it.
+//
+// The driver gives back memory that was freed in a stream's order only after a blocking wait of its own has passed that
+// free. A query does not count, and most of cushim's waits are queries. So where memory has to go back, cushim *shows*
+// the driver those frees: it waits for an event that follows them and has already completed.
 #pragma once
 
-#include <cushim/api/cuda.hpp>
+#include "objects/core/timeline.hpp"
 
-#include <atomic>
 #include <map>
-#include <memory>
-#include <mutex>
-#include <vector>
 
 namespace cushim::detail {
 
-class ContextState;
-
-/// Whatever keeps memory for reuse.
+/// Whatever keeps memory for reuse. For these calls, its context is current.
 class Pool {
 public:
     Pool() noexcept = default;
@@ -23,17 +21,40 @@ public:
 
     /// Gives back what is not in use. It does not wait.
     virtual void trim() noexcept = 0;
+    /// Gives back what it can of what is beyond its bound. False if some is left.
+    virtual bool shrink() noexcept { return true; }
     /// Whether that device's kernels may use the memory.
     virtual void set_access(CUdevice /*peer*/, bool /*allowed*/) {}
 };
 
+/// The context must be current.
 class Pools {
 public:
     /// Lists it for as long as it lives, and opens it to the context's peers.
     void add(const std::shared_ptr<Pool>& pool);
-    void trim_all();
     /// The driver's pools ignore the peer access of contexts, and have their own for each device.
     void set_peer(const ContextState& peer, bool allowed);
+
+    /// The timeline's latest work has freed pool memory.
+    void note_free(Timeline& timeline) {
+        timeline.last_pool_free = timeline.submitted();
+        if (!timeline.has_unshown_frees) [[unlikely]] {
+            list_for_showing(timeline);
+        }
+    }
+    /// Whether no free is left to show.
+    bool show_frees(Waiting waiting);
+    /// Waits for the frees, and has every pool give back all that it can.
+    void trim_all();
+
+    /// For a pool that may be beyond its bound, and for one that has ended. The next waits see to it.
+    void note_excess() noexcept { has_excess_ = true; }
+    void note_end() noexcept { has_excess_ = has_ended_pool_ = true; }
+    void after_wait() noexcept {
+        if (has_excess_) [[unlikely]] {
+            shrink_all();
+        }
+    }
 
     /// The pool of `Buffer::stream_ordered`, which `make` gives on first use.
     template <class Make>
@@ -43,20 +64,30 @@ public:
         }
         return shared_;
     }
-    /// As the context ends.
-    void drop_shared() noexcept { shared_.reset(); }
+    /// As the context ends, even if it is gone.
+    void close(const ContextState& context) noexcept;
 
 private:
+    void list_for_showing(Timeline& timeline);
+    /// Of the timelines that `chosen` gives true for.
+    bool show_frees(Waiting waiting, bool (*chosen)(const Timeline&));
+    void shrink_all() noexcept;
     void offer_shared(const std::shared_ptr<Pool>& pool);
     [[nodiscard]] std::vector<std::shared_ptr<Pool>> living() const;
 
-    /// Guards what follows.
+    std::atomic<bool> has_excess_{false};
+    std::atomic<bool> has_ended_pool_{false};
+    std::atomic<bool> has_shared_{false};
+
+    /// Guards what follows. Nothing waits under it.
     std::mutex mutex_;
     std::vector<std::weak_ptr<Pool>> all_;
     /// The devices of the contexts that have access, by those contexts' numbers.
     std::map<unsigned long long, CUdevice> peers_;
     std::shared_ptr<Pool> shared_;
-    std::atomic<bool> has_shared_{false};
+    /// The timelines that have unshown frees, each with the event that is to show them next, if it has one yet.
+    std::map<const Timeline*, Fence> unshown_;
+    std::size_t prune_unshown_at_{16};
 };
 
 } // namespace cushim::detail

@@ -29,7 +29,7 @@ void Resource::add_use(Timeline& timeline) {
     require_same_backend(*timeline.context, *state_, "cushim::Stream", "the stream and what its work uses");
     const std::scoped_lock lock{uses_mutex_};
     if (uses_.size() >= prune_uses_at_) {
-        std::erase_if(uses_, [](const auto& used) { return !used->is_open() && used->idle(); });
+        uses_.erase_if([](const auto& used) { return !used->is_open() && used->idle(); });
         prune_uses_at_ = 2 * uses_.size() + 16;
     }
     uses_.insert(timeline.share());
@@ -37,6 +37,11 @@ void Resource::add_use(Timeline& timeline) {
         timeline.used_by_others = true;
     }
     timeline.set_noted_by(id_);
+}
+
+bool Resource::has_uses() {
+    const std::scoped_lock lock{uses_mutex_};
+    return !uses_.empty();
 }
 
 Timelines Resource::busy_uses() {
@@ -109,7 +114,7 @@ std::uint64_t raw_handle(const Owner& owner) noexcept {
 }
 
 bool same_handle(const Owner& a, const Owner& b) noexcept {
-    return a && b ? a->raw() == b->raw() && &a->context() == &b->context() : a == b;
+    return a && b ? a->identity() == b->identity() && &a->context() == &b->context() : a == b;
 }
 
 const Context& context_of(const Owner& owner, const char* type) {

@@ -24,6 +24,8 @@ public:
 
     /// The driver's handle, as a number.
     [[nodiscard]] virtual std::uint64_t raw() const noexcept { return 0; }
+    /// The same in all wrappers of one thing.
+    [[nodiscard]] virtual std::uint64_t identity() const noexcept { return raw(); }
     /// Its handle or address is being given out, so from now on cushim does not see every use.
     virtual void expose() noexcept;
     [[nodiscard]] bool is_exposed() const noexcept { return exposed_; }
@@ -36,6 +38,8 @@ public:
             add_use(timeline);
         }
     }
+    /// Whether any work outside a graph has used it.
+    [[nodiscard]] bool has_uses();
     /// The timelines whose work may still be using it.
     [[nodiscard]] Timelines busy_uses();
     /// The work that has used this counts as having used those too.

@@ -25,6 +25,9 @@ public:
     Submission& operator=(const Submission&) = delete;
     ~Submission() {
         count();
+        if (capture_) [[unlikely]] {
+            capture_->after(*this);
+        }
         // Not sooner: a resource forgets a timeline that is closed and idle.
         if (own_timeline_) [[unlikely]] {
             own_timeline_->close();
@@ -35,7 +38,7 @@ public:
     /// work is counted. Null ones are skipped.
     void use(Resource& resource) {
         if (capture_) [[unlikely]] {
-            capture_->keep(resource);
+            capture_->keep(resource, *this);
         } else {
             resource.note_use(*timeline_);
             uncounted_ = true;

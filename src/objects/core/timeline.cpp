@@ -104,7 +104,7 @@ void Timeline::note_finished(std::uint64_t number) noexcept {
 
 CUresult Timeline::record_event() noexcept {
     const std::uint64_t number = submitted_;
-    if (recorded_ >= number || has_finished(number)) {
+    if (recorded_ >= number || (has_finished(number) && recorded_ >= last_pool_free)) {
         return CUDA_SUCCESS;
     }
     const BackendScope route = context->route();
@@ -205,6 +205,12 @@ bool Timeline::has_passed(Fence& fence, const ContextState& caller, Waiting wait
     }
     timeline.note_finished(fence.number);
     return true;
+}
+
+Fence Timeline::after_pool_frees() noexcept {
+    Fence made{share(), last_pool_free};
+    attach_event(made);
+    return made;
 }
 
 bool Timeline::queue_unasked(const std::function<void()>& queue) noexcept {

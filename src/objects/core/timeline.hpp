@@ -1,6 +1,8 @@
 // How far the work that cushim queued on one stream has got.
 #pragma once
 
+#include "objects/core/timelines.hpp"
+
 #include <cushim/launch.hpp>
 
 #include <array>
@@ -9,7 +11,6 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <unordered_set>
 #include <vector>
 
 namespace cushim::detail {
@@ -78,6 +79,9 @@ public:
     /// Whether the fence's work has finished, or was stopped by a fault. `caller` is any context that the caller holds.
     [[nodiscard]] static bool has_passed(Fence& fence, const ContextState& caller, Waiting waiting) noexcept;
 
+    /// A fence after the last free of pool memory, with an event even if that has finished, unless none can be had now.
+    [[nodiscard]] Fence after_pool_frees() noexcept;
+
     /// Calls `queue` for work that no call of the user's asked for, if the stream can safely take any now. A borrowed
     /// stream can while it has a wrapper, on the thread that used it last. The context must be current.
     bool queue_unasked(const std::function<void()>& queue) noexcept;
@@ -110,6 +114,8 @@ public:
     std::atomic<bool> used_by_others{false};
     /// The number of the last work that freed pool memory.
     std::atomic<std::uint64_t> last_pool_free{0};
+    /// Whether its context's `Pools` lists it.
+    std::atomic<bool> has_unshown_frees{false};
 
 private:
     [[nodiscard]] bool ask_capturing();
@@ -137,8 +143,6 @@ private:
     std::shared_ptr<CUevent_st> event_;
     std::uint64_t recorded_{0};
 };
-
-using Timelines = std::unordered_set<std::shared_ptr<Timeline>>;
 
 /// Waits for all work of the current context, as the driver does in a plain free. This is undocumented, and so serves
 /// only for work that no event of ours can follow. Unlike cuCtxSynchronize it breaks no capture.

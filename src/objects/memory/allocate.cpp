@@ -2,6 +2,7 @@
 
 #include "objects/core/submission.hpp"
 #include "objects/memory/block.hpp"
+#include "objects/memory/device_pool.hpp"
 #include "status/reject.hpp"
 
 #include <cushim/memory.hpp>
@@ -20,8 +21,8 @@ void* host_address(CUdeviceptr address) noexcept {
 class FreeingStream final : public Attachment {
 public:
     /// The driver sets up its stream-ordered allocator on first use, which takes milliseconds that a drop should not.
-    /// So the first call uses it once.
-    [[nodiscard]] bool open() noexcept {
+    /// So the first call uses it once, with a pool of its own: the device's is the host app's.
+    [[nodiscard]] bool open(const Device& device) noexcept {
         std::unique_lock lock{mutex_};
         CUstream made = nullptr;
         if (stream_ != nullptr || driver<&api::cuStreamCreate>(&made, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
@@ -29,8 +30,11 @@ public:
         }
         stream_ = made;
         lock.unlock();
-        if (CUdeviceptr scrap = 0; driver<&api::cuMemAllocAsync>(&scrap, 1, made) == CUDA_SUCCESS) {
-            static_cast<void>(free(scrap));
+        if (CUmemoryPool pool = nullptr; create_pool(pool, device) == CUDA_SUCCESS) {
+            if (CUdeviceptr scrap = 0; driver<&api::cuMemAllocFromPoolAsync>(&scrap, 1, pool, made) == CUDA_SUCCESS) {
+                static_cast<void>(free(scrap));
+            }
+            driver<&api::cuMemPoolDestroy>(pool);
         }
         return true;
     }
@@ -54,35 +58,6 @@ private:
 
     std::mutex mutex_;
     CUstream stream_{};
-};
-
-struct PoolMemory final : Memory {
-    using Memory::Memory;
-
-    /// Where only its own stream uses it, it is freed in that one's order, and so serves the next allocation at once.
-    void on_drop(Timelines& busy, bool context_exists) override {
-        if (!cleanup.free || !context_exists) {
-            return;
-        }
-        const bool alone = busy.size() == busy.count(home);
-        const auto free_in_order = [&] {
-            if (alone) {
-                driver<&api::cuMemFreeAsync>(handle, home->handle);
-            }
-        };
-        // Queueing nothing still counts as work, which puts the fence after any raw work on that stream.
-        if (!home->queue_unasked(free_in_order)) {
-            return;
-        }
-        cleanup.exposed = false;
-        busy.insert(home);
-        if (alone) {
-            home->last_pool_free = home->submitted();
-            cleanup.free = {};
-        }
-    }
-
-    std::shared_ptr<Timeline> home;
 };
 
 struct BorrowedMemory final : Memory {
@@ -117,7 +92,7 @@ void own_device_memory(Memory& memory, std::size_t bytes) {
     if (!context.limits.has_pools) {
         return;
     }
-    if (auto& stream = context.attachment<FreeingStream>(); stream.open()) {
+    if (auto& stream = context.attachment<FreeingStream>(); stream.open(context.device)) {
         memory.cleanup.try_free = [&stream, address = memory.handle] { return stream.free(address); };
     }
 }
@@ -241,29 +216,6 @@ Block allocate_pitched(const Context& context, const Extent& extent, std::size_t
         own_device_memory(memory, pitch * rows);
     });
     return Block::over(std::move(span), Side::device, element_size, extent, {.pitch = pitch});
-}
-
-Span allocate_ordered(const Stream& stream, std::size_t count, std::size_t element_size) {
-    StreamState& on = state_of(stream);
-    const std::size_t bytes = byte_count(count, element_size, "Buffer::stream_ordered");
-    Submission submission{on, Until::queued, "Buffer::stream_ordered"};
-    // A captured allocation would exist only while the graph runs, and the buffer could outlive that.
-    if (submission.capture() || !on.context().limits.has_pools || bytes == 0) {
-        Span span = allocate_device(stream.context(), count, element_size);
-        submission.use(*span.owner);
-        submission.finish();
-        return span;
-    }
-    const auto memory = make_resource<PoolMemory>(stream.context());
-    memory->home = submission.timeline().share();
-    submission.use(*memory);
-    obtain_memory(*memory, bytes, Side::device, "cuMemAllocAsync",
-                  [&](CUdeviceptr& address) { return driver<&api::cuMemAllocAsync>(&address, bytes, on.handle); });
-    submission.finish();
-    // Of pool memory, this free waits for nothing.
-    memory->own<&api::cuMemFree>(Freeing::after_fence, bytes);
-    memory->add_addresses(memory->handle, bytes);
-    return {memory, memory->handle, bytes};
 }
 
 Span borrow_memory(const Context& context, std::uint64_t address, std::size_t count, std::size_t element_size,

@@ -1,1 +1,2 @@
-objects_memory_dep = declare_dependency(sources: files('allocate.cpp', 'pinned_heap.cpp', 'span.cpp'))
+objects_memory_dep = declare_dependency(sources: files('allocate.cpp', 'device_pool.cpp', 'pinned_heap.cpp', 'pool.cpp',
+                                                       'span.cpp'))

@@ -166,7 +166,7 @@ TEST_CASE_FIXTURE(WithRig, "a thread that only drops does not queue on a stream 
 TEST_CASE_FIXTURE(OnFake, "the driver's allocator is set up by the first allocation, and not by the first drop") {
     const Context context{Device{0}};
     std::array buffers{Buffer<float>{context, 4}, Buffer<float>{context, 4}};
-    CHECK(driver.count("cuMemAllocAsync") == 1);
+    CHECK(driver.count("cuMemAllocFromPoolAsync") == 1);
     CHECK(driver.count("cuMemAlloc") == 2);
     driver.clear_records();
     buffers = {};

@@ -353,10 +353,11 @@ void StressThread::use_math() {
 
 void StressThread::provoke() {
     if (world_.on_fake) {
-        constexpr std::array calls{"cuMemAlloc",         "cuMemAllocAsync",     "cuMemHostAlloc",     "cuEventCreate",
-                                   "cuEventRecord",      "cuEventQuery",        "cuEventSynchronize", "cuStreamCreate",
-                                   "cuLaunchKernel",     "cuStreamSynchronize", "cuUserObjectCreate", "cuGraphLaunch",
-                                   "cuStreamBatchMemOp", "cuMemcpyDtoHAsync",   "cuMemHostRegister"};
+        constexpr std::array calls{"cuMemAlloc",          "cuMemAllocFromPoolAsync", "cuMemHostAlloc",
+                                   "cuEventCreate",       "cuEventRecord",           "cuEventQuery",
+                                   "cuEventSynchronize",  "cuStreamCreate",          "cuLaunchKernel",
+                                   "cuStreamSynchronize", "cuUserObjectCreate",      "cuGraphLaunch",
+                                   "cuStreamBatchMemOp",  "cuMemcpyDtoHAsync",       "cuMemHostRegister"};
         fake::driver().fail(calls.at(below(calls.size())), CUDA_ERROR_OUT_OF_MEMORY, {.nth = 1 + below(3)});
     }
     const std::scoped_lock lock{world_.raw_captures};
