@@ -336,6 +336,24 @@ TEST_CASE_FIXTURE(Sandbox, "a shared header may hold the host's functions and va
     CHECK_CONTAINS(failure(kernel + "__global__ void dies() { exit(1); }"), "Unresolved extern function 'exit'");
 }
 
+TEST_CASE_FIXTURE(Sandbox, "a programmatic launch's calls do nothing before sm_90, also beside a host function") {
+    NEED_NVRTC();
+    const std::string source = R"(
+        int twice(int x) { return 2 * x; }
+        extern "C" __global__ void k(int* x) {
+            cudaTriggerProgrammaticLaunchCompletion();
+            cudaGridDependencySynchronize();
+            *x = twice(*x);
+        })";
+    options.output = BinaryKind::ptx;
+    for (const int number : {80, 90}) {
+        options.arch = Arch{number};
+        const std::string ptx{compile(source, options).text()};
+        CHECK((ptx.find("griddepcontrol.wait") != std::string::npos) == (number == 90));
+        CHECK((ptx.find("griddepcontrol.launch_dependents") != std::string::npos) == (number == 90));
+    }
+}
+
 TEST_CASE_FIXTURE(Sandbox, "a file that needs any of this also has what nvcc reads before it") {
     NEED_NVRTC();
     const std::string start = "#include <stdint.h>\n";
