@@ -23,8 +23,8 @@ public:
 
     explicit operator bool() const noexcept { return state_ != nullptr; }
 
-    /// These throw `Error` if the transfer failed, and otherwise as `Launch`'s do. Once one has thrown or has found it
-    /// finished, the host's memory is the caller's again.
+    /// These throw `Error` if the transfer failed, and otherwise as `Launch`'s do. Once one has found it finished or
+    /// failed, the host's memory is the caller's again.
     void wait() const;
     [[nodiscard]] bool done() const;
     /// Takes any std::chrono duration. False if it has not finished by then.

@@ -211,9 +211,12 @@ void define_streams() {
     define("cuStreamGetCtx", [](CUstream stream, CUcontext* context) {
         deref(context) = handle_of<CUcontext>(find_stream(stream)->context->id);
     });
-    define("cuStreamQuery", [](CUstream stream) {
+    define("cuStreamQuery", [](CUstream handle) {
         advance();
-        require(backlog(stream_to_watch(stream)).empty(), CUDA_ERROR_NOT_READY);
+        // As in the real driver, a blocking stream is done while its next work would still wait for the legacy one.
+        const auto stream = stream_to_watch(handle);
+        require(stream->handle == CU_STREAM_LEGACY ? backlog(stream).empty() : stream->queue.empty(),
+                CUDA_ERROR_NOT_READY);
     });
     define("cuStreamSynchronize", [](CUstream handle) {
         const auto stream = stream_to_watch(handle);

@@ -108,6 +108,9 @@ void compare_long(const Bench& b) {
     report("Launch::wait", [&] { b.module.launch("spin", {}, b.stream, time).wait(); });
     report("Context::synchronize, after a raw launch", [&] { b.raw_spin(time), b.gpu.synchronize(); });
     report("to_vector", [&] { b.spin({}, b.stream, time), static_cast<void>(word.to_vector(b.stream)); });
+    std::array<int, 1> host{};
+    word.download(host, b.stream).wait();
+    report("Transfer::wait", [&] { b.spin({}, b.stream, time), word.download(host, b.stream).wait(); });
 }
 
 void compare_crowd(const Bench& b) {

@@ -3,6 +3,7 @@
 #include "platform/processor.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace cushim::detail {
 
@@ -19,6 +20,10 @@ bool Pacer::pause() noexcept {
         return false;
     }
     if (elapsed_ < spin_) {
+        // With more threads than CPUs, the work may be waiting for one that needs this CPU.
+        if (elapsed_ > 50us) {
+            std::this_thread::yield();
+        }
         // The gaps leave the driver's locks to threads that launch.
         const Timeout gap = std::min(elapsed_ / 128, left);
         while (Clock::now() - now < gap) {

@@ -26,8 +26,6 @@ public:
     [[nodiscard]] Timeline& timeline() const noexcept { return *timeline_; }
     [[nodiscard]] CallbackOrder& callbacks() const noexcept { return *shared_->callbacks; }
 
-    [[nodiscard]] std::shared_ptr<CallbackOrder> share_callbacks() const noexcept { return shared_->callbacks; }
-
     /// For a default stream, the context must be current.
     [[nodiscard]] bool capturing() const { return timeline_->capturing(); }
     /// False for the per-thread stream, whose one handle names another queue in each thread.

@@ -13,13 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Whether the work runs on the host, where a thread that spins would take a core from it.
-bool work_is_on_host() noexcept try {
-    return BackendScope::current() != nullptr || on_fake_driver();
-} catch (const std::exception&) {
-    return true;
-}
-
 bool flags_say_how_to_wait() noexcept {
     unsigned flags = 0;
     return driver<&api::cuCtxGetFlags>(&flags) == CUDA_SUCCESS && (flags & CU_CTX_SCHED_MASK) != CU_CTX_SCHED_AUTO;
@@ -53,6 +46,12 @@ CUresult flush_output(ContextState& context, Timeout timeout) noexcept {
 }
 
 } // namespace
+
+bool work_is_on_host() noexcept try {
+    return BackendScope::current() != nullptr || on_fake_driver();
+} catch (const std::exception&) {
+    return true;
+}
 
 CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     const bool timed = timeout != no_timeout;

@@ -13,6 +13,9 @@
 
 namespace cushim::detail {
 
+/// Whether the work runs on the host, where a thread that spins would take a core from it.
+[[nodiscard]] bool work_is_on_host() noexcept;
+
 /// The caller is using the stream, which is not capturing.
 [[nodiscard]] CUresult wait_for_stream(Timeline& stream, Timeout timeout = no_timeout) noexcept;
 

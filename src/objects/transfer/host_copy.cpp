@@ -34,6 +34,9 @@ constexpr std::int64_t retry_after_failure = std::int64_t{4096} * mebibyte;
 /// From here, the driver's own copy after a wait is about as quick.
 constexpr std::size_t small_download = mebibyte / 4;
 
+/// A context that is borrowed for one call must not page-lock memory, whose release waits for all of the device's work.
+constexpr unsigned downloads_before_set_up = 32;
+
 /// While other threads have the rings, the driver takes this much at a time.
 constexpr std::size_t part_while_waiting = 8 * mebibyte;
 
@@ -169,11 +172,12 @@ void copy_flat(HostCopy copy, const BlockCopy& whole, Timeline& timeline) {
     if (copy.bytes >= smallest_staged) {
         queue_known_front(copy);
     }
-    if (copy.bytes >= smallest_staged) {
-        // The thread pool sleeps and the rings stay free for as long as the earlier work takes.
-        check(wait_for_stream(timeline), "cuStreamSynchronize");
-    } else if (copy.bytes != 0) {
+    if (copy.bytes != 0) {
         wait_before_host_copy(timeline, copy.upload);
+    }
+    if (copy.bytes >= smallest_staged) {
+        // The thread pool sleeps and the rings stay free for as long as the earlier work takes, raw work included.
+        check(wait_for_stream(timeline), "cuStreamSynchronize");
     }
     while (copy.bytes >= smallest_staged) {
         const auto rest = [&](const Block& block) {
@@ -205,10 +209,13 @@ void copy_padded(const BlockCopy& copy, Timeline& timeline) {
 }
 
 /// A wait and then a copy would take a small result two round trips. Into page-locked memory it takes one, during which
-/// the caller can sleep. False if there is no such memory to be had.
+/// the caller can sleep. False if it has no such memory.
 bool download_in_one_wait(const BlockCopy& copy, Timeline& timeline) {
     std::optional<StagingBuffers::Taken> taken;
     auto& staging = copy.stream.context().attachment<Staging>();
+    if (staging.small_downloads++ < downloads_before_set_up) {
+        return false;
+    }
     try {
         taken.emplace(staging.buffers, timeline, copy.bytes());
     } catch (const Error&) {
@@ -264,7 +271,18 @@ void queue_host_rows(const Block& host, bool upload, CUstream stream, const std:
     }
 }
 
+bool follows_legacy_stream(CUstream stream) {
+    unsigned flags = 0;
+    call_driver<&api::cuStreamGetFlags>(stream, &flags);
+    return stream != CU_STREAM_LEGACY && (flags & CU_STREAM_NON_BLOCKING) == 0;
+}
+
 void wait_before_host_copy(Timeline& timeline, bool upload) {
+    if (std::shared_ptr<CUevent_st> end; upload && follows_legacy_stream(timeline.handle)) {
+        check(timeline.mark_end(end), "cuEventRecord");
+        check(end ? wait_for_event(end.get()) : CUDA_SUCCESS, "cuEventSynchronize");
+        return;
+    }
     // Asking an idle stream is cheaper than waiting for it.
     if ((upload || may_be_busy(timeline)) && !is_done(driver<&api::cuStreamQuery>(timeline.handle), "cuStreamQuery")) {
         check(wait_for_stream(timeline), "cuStreamSynchronize");

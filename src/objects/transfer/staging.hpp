@@ -23,6 +23,8 @@ struct Staging final : Attachment {
     StagingBuffers buffers;
     /// The bytes that could have been staged but went to the driver, for want of a ring.
     std::atomic<std::uint64_t> unstaged_bytes{0};
+    /// The blocking ones from streams that may have been busy.
+    std::atomic<std::uint64_t> small_downloads{0};
     /// After a ring has failed to grow, none tries before this many more bytes have been copied.
     std::atomic<std::int64_t> bytes_until_retry{0};
     /// Two, so that an upload and a download can run at once.

@@ -133,9 +133,9 @@ std::list<StagingBuffer> StagingBuffers::take_first(const Suits& suits) noexcept
 }
 
 std::list<StagingBuffer> StagingBuffers::take(Timeline& timeline, std::size_t size) {
-    auto one = take_first([&](const StagingBuffer& buffer) {
-        return buffer.bytes >= size && buffer.last_use.timeline.get() == &timeline;
-    });
+    unsigned long long stream = 0;
+    call_driver<&api::cuStreamGetId>(timeline.handle, &stream);
+    auto one = take_first([&](const StagingBuffer& buffer) { return buffer.bytes >= size && buffer.stream == stream; });
     if (one.empty()) {
         one = take_first([&](const StagingBuffer& buffer) { return buffer.bytes == size && is_idle_buffer(buffer); });
     }
@@ -148,10 +148,12 @@ std::list<StagingBuffer> StagingBuffers::take(Timeline& timeline, std::size_t si
     }
     if (one.empty()) {
         one.emplace_back(size).last_use = {timeline.share()};
-        if ((bytes_ += size) > kept_bytes) {
-            timeline.context->has_spares = true;
-        }
+        bytes_ += size;
     }
+    if (bytes_ > kept_bytes) {
+        timeline.context->has_spares = true;
+    }
+    one.front().stream = stream;
     return one;
 }
 

@@ -33,6 +33,8 @@ public:
     const std::size_t bytes;
     /// The end of its last transfer.
     Fence last_use;
+    /// The driver's number for that one's stream, which may have had another timeline for each use.
+    unsigned long long stream{};
 
 private:
     std::shared_ptr<std::byte> pages_;

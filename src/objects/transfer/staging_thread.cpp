@@ -1,7 +1,7 @@
 #include "objects/transfer/staging_thread.hpp"
 
 #include "objects/core/pacer.hpp"
-#include "objects/transfer/thread_pool.hpp"
+#include "objects/transfer/slice_queue.hpp"
 #include "platform/processor.hpp"
 
 #include <algorithm>
@@ -21,49 +21,6 @@ constexpr auto awake_for = 200us;
 /// Smaller transfers may go on for ever, and must not keep a large one's workers awake.
 constexpr auto spare_workers_for = 2ms;
 constexpr auto patience_at_exit = 1s;
-
-struct alignas(64) Slice {
-    const HostSide* rows{};
-    std::byte* staged{};
-    std::size_t offset{};
-    std::size_t bytes{};
-    /// What counts it until it is moved. Null while the entry is free.
-    std::atomic<std::atomic<std::uint32_t>*> unmoved{};
-};
-using Slices = std::array<Slice, 512>;
-
-/// The slices that can be moved now, of all transfers. One thread adds them.
-class SliceQueue final : public Task {
-public:
-    explicit SliceQueue(Slices& slices) noexcept : Task{SIZE_MAX}, slices_{slices} {}
-
-    /// False if the queue is full.
-    [[nodiscard]] bool add(const HostSide& rows, std::byte* staged, std::size_t offset, std::size_t bytes,
-                           std::atomic<std::uint32_t>& unmoved) noexcept {
-        Slice& slice = slices_[added_ % slices_.size()];
-        if (slice.unmoved.load(std::memory_order_acquire) != nullptr) {
-            return false;
-        }
-        slice.rows = &rows;
-        slice.staged = staged;
-        slice.offset = offset;
-        slice.bytes = bytes;
-        slice.unmoved.store(&unmoved, std::memory_order_relaxed);
-        unmoved.fetch_add(1, std::memory_order_relaxed);
-        allow(++added_);
-        return true;
-    }
-
-private:
-    void run(std::size_t piece) noexcept override {
-        Slice& slice = slices_[piece % slices_.size()];
-        slice.rows->move(slice.staged, slice.offset, slice.bytes);
-        slice.unmoved.exchange(nullptr, std::memory_order_release)->fetch_sub(1, std::memory_order_release);
-    }
-
-    Slices& slices_;
-    std::size_t added_{};
-};
 
 } // namespace
 
@@ -113,6 +70,11 @@ public:
         }
     }
 
+    bool sleep_until_reached(StagedTransfer& transfer, Timeout timeout) noexcept {
+        auto held = lock();
+        return transfer.on_reached_.wait_for(held, timeout, [&] { return transfer.is_reached(); });
+    }
+
     void close() noexcept {
         for (Pacer pacer{patience_at_exit}; has_transfers_ && pacer.pause();) {
         }
@@ -140,6 +102,13 @@ private:
         return std::any_of(transfer.unmoved_.begin(), transfer.unmoved_.end(), [](const auto& n) { return n != 0; });
     }
 
+    static void note_reached(StagedTransfer& transfer) noexcept {
+        if (!transfer.is_reached()) {
+            transfer.reached_ = true;
+            transfer.on_reached_.notify_all();
+        }
+    }
+
     void remove(StagedTransfer& transfer, StagedTransfer::State state) noexcept {
         ChunkCounters& counters = *transfer.plan.counters;
         StagedTransfer* const previous = transfer.previous_;
@@ -157,6 +126,7 @@ private:
                 has_transfers_ = !oldest_.empty();
             }
         }
+        note_reached(transfer);
         transfer.state_ = state;
     }
 
@@ -168,6 +138,7 @@ private:
         if (reached <= 0 || transfer.stopping_) {
             return 0;
         }
+        note_reached(transfer);
         const std::uint32_t chunks = static_cast<std::uint32_t>(reached) + (transfer.rows_.upload ? plan.slots - 1 : 0);
         const std::size_t end = std::min(plan.offset(chunks), transfer.rows_.bytes);
         std::size_t count = 0;
@@ -298,6 +269,10 @@ bool StagedTransfer::start(std::function<void()> on_abandon) {
     static_cast<void>(copy_pool());
     generation_ = platform::fork_generation();
     return lasting<StagingThread>().add(*this);
+}
+
+bool StagedTransfer::sleep_until_reached(Timeout timeout) noexcept {
+    return is_reached() || lasting<StagingThread>().sleep_until_reached(*this, timeout);
 }
 
 bool StagedTransfer::stop() noexcept {

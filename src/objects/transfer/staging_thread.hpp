@@ -9,6 +9,7 @@
 
 #include <array>
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 
 namespace cushim::detail {
@@ -59,6 +60,11 @@ public:
     /// thread to be had. `on_abandon` is called if the process exits first, just before the stream is let go.
     [[nodiscard]] bool start(std::function<void()> on_abandon);
 
+    /// Whether its stream has got to it, or it has ended.
+    [[nodiscard]] bool is_reached() const noexcept { return reached_; }
+    /// The same, after sleeping for that at most this long.
+    [[nodiscard]] bool sleep_until_reached(Timeout timeout) noexcept;
+
     /// Once this returns, no thread touches the caller's memory, and the stream does not wait for the rest. False if
     /// that cut it short.
     [[nodiscard]] bool stop() noexcept;
@@ -76,6 +82,9 @@ private:
     std::function<void()> on_abandon_;
     /// Once it is not `running`, the thread is done with this object and its counters.
     std::atomic<State> state_{State::stopped};
+    /// The thread's lock guards its change.
+    std::atomic<bool> reached_{false};
+    std::condition_variable on_reached_;
 
     // The thread's lock guards these.
     bool stopping_{false};

@@ -1,5 +1,6 @@
 // `upload` and `download`: how each is queued, and how it ends.
 #include "loader/log.hpp"
+#include "objects/core/pacer.hpp"
 #include "objects/core/wait.hpp"
 #include "objects/transfer/host_copy.hpp"
 #include "objects/transfer/limits.hpp"
@@ -11,21 +12,52 @@ namespace cushim {
 namespace detail {
 
 struct TransferState {
-    explicit TransferState(const StreamState& stream)
-        : context{stream.public_context()}, order{stream.share_callbacks()} {}
+    explicit TransferState(Context of) noexcept : context{std::move(of)} {}
     TransferState(const TransferState&) = delete;
     TransferState& operator=(const TransferState&) = delete;
 
     ~TransferState() {
-        if (!state_of(context).forked() && !finish() && in_callback()) {
-            report_cut_short("it was dropped in a callback before it had finished");
+        if (!state_of(context).forked()) {
+            end_place(!finish() && in_callback() ? "it was dropped in a callback before it had finished" : nullptr);
         }
     }
 
-    void report_cut_short(const char* why) const noexcept try {
-        const Error error{CUDA_ERROR_NOT_PERMITTED, "cushim::Transfer", concat("a transfer was cut short: ", why)};
-        end_callback(&state_of(context), order->add_next(1), std::make_exception_ptr(error));
-    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+    /// Says why it was cut short, or with null that it was not.
+    void end_place(const char* why) noexcept {
+        if (!place.series) {
+            return;
+        }
+        std::exception_ptr exception;
+        try {
+            if (why != nullptr) {
+                fail(CUDA_ERROR_NOT_PERMITTED, "cushim::Transfer", "a transfer was cut short: ", why);
+            }
+        } catch (const std::exception&) {
+            exception = std::current_exception();
+        }
+        end_callback(&state_of(context), std::exchange(place, {}), std::move(exception));
+    }
+
+    /// The staging thread is polling for the stream to get there, so a long wait leaves that to it. Gives the time
+    /// left.
+    Timeout sleep_until_reached(Timeout timeout) noexcept {
+        const ContextState& state = state_of(context);
+        const BackendScope route = state.route();
+        // The fake may run the work only in a wait of the driver's.
+        if (!staged || (timeout == no_timeout && work_is_on_host())) {
+            return timeout;
+        }
+        Pacer pacer{timeout};
+        while (!staged->is_reached() && pacer.elapsed() < Pacer::usual_spin && pacer.pause()) {
+        }
+        const auto start = std::chrono::steady_clock::now() - pacer.elapsed();
+        const auto left = [&]() -> Timeout { return timeout - (std::chrono::steady_clock::now() - start); };
+        // After a fault it never gets there.
+        constexpr Timeout between_checks = std::chrono::milliseconds{5};
+        for (Fence own = fence; left().count() > 0 && !staged->sleep_until_reached(std::min(left(), between_checks)) &&
+                                !Timeline::has_passed(own, state, Waiting::no);) {
+        }
+        return left();
     }
 
     /// Waits until nothing uses the host's memory. False if the transfer was cut short. A callback cannot wait, since
@@ -33,6 +65,7 @@ struct TransferState {
     bool finish() noexcept {
         // The wait may give the fence an event, so each caller has a copy.
         if (Fence own = fence; own.timeline && !in_callback()) {
+            sleep_until_reached(no_timeout);
             static_cast<void>(Timeline::has_passed(own, state_of(context), Waiting::yes));
         }
         return !staged || staged->stop();
@@ -42,7 +75,7 @@ struct TransferState {
         require_callable(state_of(context));
         timeout = checked_timeout(timeout, "Transfer::wait_for");
         try {
-            if (!launch.wait_for(timeout)) {
+            if (!launch.wait_for(sleep_until_reached(timeout))) {
                 return false;
             }
         } catch (...) {
@@ -60,7 +93,8 @@ struct TransferState {
     }
 
     const Context context;
-    const std::shared_ptr<CallbackOrder> order;
+    /// A staged transfer's place among its stream's callbacks, so that all later work learns if it is cut short.
+    CallbackRange place{};
     Fence fence;
     Launch launch;
     std::optional<StagedTransfer> staged;
@@ -76,7 +110,8 @@ bool queue_staged(const BlockCopy& copy, TransferState& state, Timeline& timelin
     auto& staging = copy.stream.context().attachment<Staging>();
     StagingBuffer& buffer = taken.emplace(staging.buffers, timeline, copy.bytes()).buffer();
     const unsigned threads = copy.bytes() < mebibyte ? 1 : copy_threads_on(platform::allowed_cpus());
-    const auto on_abandon = [&state] { state.report_cut_short("the process is exiting"); };
+    state.place = copy.stream.callbacks().add_next(1);
+    const auto on_abandon = [&state] { state.end_place("the process is exiting"); };
     if (!state.staged.emplace(copy, buffer.plan(copy), threads).start(on_abandon)) {
         log(LogLevel::info, "no thread can be started, so a transfer waits for its stream");
         return false;
@@ -96,6 +131,7 @@ bool queue_staged(const BlockCopy& copy, TransferState& state, Timeline& timelin
 bool is_quicker_unstaged(const BlockCopy& copy) {
     constexpr std::size_t largest = std::size_t{64} << 10U;
     return copy.upload && copy.bytes() <= largest && is_packed(copy.host) && is_packed(copy.device) &&
+           !follows_legacy_stream(copy.stream.handle) &&
            is_done(driver<&api::cuStreamQuery>(copy.stream.handle), "cuStreamQuery");
 }
 
@@ -107,7 +143,7 @@ Transfer transfer(const Block& to, const Block& from, const Stream& stream) {
     StreamState& on = state_of(stream);
     const BlockCopy copy{upload, upload ? from : to, upload ? to : from, on};
     check_copy(to, from, caller);
-    auto state = std::make_unique<TransferState>(on);
+    auto state = std::make_unique<TransferState>(on.public_context());
     // It is given back once its fence is known.
     std::optional<StagingBuffers::Taken> taken;
     Submission submission{on, Until::queued, caller};

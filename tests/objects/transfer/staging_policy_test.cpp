@@ -51,18 +51,15 @@ TEST_CASE_FIXTURE(WithLink, "a large first copy is staged through a small ring, 
     CHECK(pinned() == std::min(32U, 4 * copy_threads()) * mib);
 }
 
-TEST_CASE_FIXTURE(WithLink, "a small download from a busy stream takes one wait, and from an idle one no set-up") {
-    const std::vector<char> data = pattern(1000, 1);
-    const auto device = Buffer<char>::from(data, stream);
-    CHECK((device.to_vector(stream) == data));
-    CHECK(pinned() == 0);
+TEST_CASE_FIXTURE(WithLink, "small downloads from a busy stream wait outside the copy, and only many are staged") {
+    const Buffer<int> device{context, 1000};
     driver.set_pace(fake::Pace::until_waited);
-    for (const char value : {'a', 'b'}) {
-        device.fill_async(value, stream);
+    for (int download = 0; download < 40; ++download) {
+        device.fill_async(download, stream);
         driver.clear_records();
-        CHECK((device.to_vector(stream) == std::vector(1000, value)));
+        CHECK((device.to_vector(stream) == std::vector(1000, download)));
         CHECK(blocked_call() == "cuStreamSynchronize");
-        CHECK(pinned() == mib / 16);
+        CHECK(pinned() == (download < 32 ? 0 : mib / 16));
     }
 }
 

@@ -69,13 +69,37 @@ TEST_CASE("transfers return at once, and use the host's memory in the stream's o
                                    second.upload(middle, link.stream), second.download(last, link.stream)};
         link.stream.add_callback([&] { callback_saw_it = last == data; });
         CHECK_FALSE(transfers[0].done());
-        CHECK_FALSE(transfers[3].wait_for(1ms));
+        CHECK_FALSE(transfers[3].wait_for(8ms));
         held.release();
         link.stream.synchronize();
         CHECK(callback_saw_it);
         CHECK((last == data));
         CHECK(transfers[3].done());
         CHECK(transfers[0].wait_for(0s));
+    }
+}
+
+TEST_CASE("uploads on a blocking stream follow the legacy stream's work, and the other way round") {
+    NEED_DEVICE();
+    const Link link = link_to_test_device();
+    static_cast<void>(link.warm_up());
+    const std::array streams{Stream::borrow(link.context, nullptr), Stream{link.context, {.blocking = true}}};
+    for (int index = 0; index < 8; ++index) {
+        CAPTURE(index);
+        const Stream& writer = streams.at(index % 2);
+        const Stream& reader = streams.at(1 - index % 2);
+        std::vector<char> host(index / 2 % 2 == 0 ? 4 : smallest_staged);
+        const Buffer<char> device{link.context, host.size()};
+        writer.add_callback([&] {
+            std::this_thread::sleep_for(10ms);
+            host.front() = 7;
+        });
+        if (index < 4) {
+            device.upload(host, reader).wait();
+        } else {
+            device.copy_from(host, reader);
+        }
+        CHECK(device.view(0, 1).to_vector(reader).front() == 7);
     }
 }
 
@@ -164,6 +188,31 @@ TEST_CASE("page-locked memory is not staged, and one stream's transfers share on
     CHECK(link.pinned() == (on_cpu() ? 0 : 64 * 1024));
 }
 
+TEST_CASE("a stream that is borrowed for each transfer has one staging buffer, and each thread's own stream another") {
+    NEED_DEVICE();
+    const Link link = link_to_test_device();
+    const std::vector<char> data = pattern(mib, 13);
+    const auto device = Buffer<char>::from(data, link.stream);
+    std::vector back(6, std::vector<char>(mib));
+    std::vector<Transfer> transfers;
+    const Stream owner{link.context};
+    const auto on = [&](std::size_t i) {
+        return Stream::borrow(link.context, i % 2 == 0 ? owner.get() : CU_STREAM_PER_THREAD);
+    };
+    HeldStream held{owner};
+    on(1).wait(owner);
+    for (std::size_t i = 0; i < back.size(); ++i) {
+        transfers.push_back(device.download(back[i], on(i)));
+    }
+    CHECK(link.pinned() == (on_cpu() ? 0 : 2 * mib));
+    const auto elsewhere = [&] { return Link{link.context, on(1)}.round_trip_by_transfers(mib); };
+    CHECK(std::async(std::launch::async, elsewhere).get());
+    CHECK_FALSE(transfers.back().done());
+    held.release();
+    transfers.clear();
+    CHECK((back == std::vector(6, data)));
+}
+
 TEST_CASE("threads transfer at once, also on one stream") {
     NEED_DEVICE();
     const Link shared = link_to_test_device();
@@ -224,9 +273,10 @@ TEST_CASE("a staged transfer that a callback drops before it has run is cut shor
         for (std::size_t i = 0; i < 3; ++i) {
             transfers.at(i) = device.download(back[i], link.stream);
         }
+        const Event later = link.stream.record();
         queued.set_value();
         held.release();
-        CHECK_ERROR(link.stream.synchronize(), "cut short", "callback");
+        CHECK_ERROR(later.synchronize(), "cut short", "callback");
         for (std::size_t i = 0; i < 3; ++i) {
             CHECK((back[i] == (i == dropped ? std::vector<char>(mib) : data)));
         }
