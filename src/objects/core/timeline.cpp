@@ -141,6 +141,11 @@ Fence Timeline::record() {
     return made;
 }
 
+CUresult Timeline::query() noexcept {
+    const std::scoped_lock lock{mutex_};
+    return in_capture_ ? CUDA_ERROR_NOT_READY : driver<&api::cuStreamQuery>(handle);
+}
+
 CUresult Timeline::mark_end(std::shared_ptr<CUevent_st>& event) noexcept {
     const std::scoped_lock lock{mutex_};
     if (in_capture_) {

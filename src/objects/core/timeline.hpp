@@ -65,6 +65,8 @@ public:
     /// thread has begun a capture there meanwhile, it is the event before that, or null if all work before it has
     /// finished.
     [[nodiscard]] CUresult mark_end(std::shared_ptr<CUevent_st>& event) noexcept;
+    /// cuStreamQuery, which would break a capture that another thread has begun meanwhile. Then it is not ready.
+    [[nodiscard]] CUresult query() noexcept;
     /// Whether a capture was entered through cushim, and not seen to end. It asks no driver.
     [[nodiscard]] bool has_entered_capture() const noexcept { return in_capture_; }
 

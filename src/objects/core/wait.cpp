@@ -67,9 +67,8 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     const bool is_for_raw_work = !timed && stream.is_exposed() && stream.idle();
     Pacer pacer = pacer_for(timeout);
     const auto needs_event = [&] { return stream.submitted() != submitted || (!timed && pacer.elapsed() > 100us); };
-    // Asking a stream would break a capture that another thread has begun on it.
     const auto stop = [&] { return needs_event() || stream.has_entered_capture(); };
-    CUresult result = poll_until(pacer, [&] { return driver<&api::cuStreamQuery>(stream.handle); }, stop);
+    CUresult result = poll_until(pacer, [&] { return stream.query(); }, stop);
     if (result == CUDA_SUCCESS && !is_for_raw_work) {
         return flush_output(*stream.context, timeout);
     }
