@@ -71,9 +71,9 @@ void Temporaries::before_use(const Resource& resource, const Submission& work) {
 
 void Temporaries::after_use(const Submission& work) noexcept {
     try {
-        std::optional<CapturePoint> point;
+        const auto point = being_used_.empty() ? std::nullopt : CapturePoint::of(work.stream());
         for (const auto& [user, block] : being_used_) {
-            if (user == &work && (point || (point = CapturePoint::of(work.stream())))) {
+            if (user == &work && point) {
                 block->uses.insert(block->uses.end(), point->nodes.begin(), point->nodes.end());
                 --block->unknown_uses;
             }

@@ -13,7 +13,7 @@ namespace {
 
 class PinnedShortage final : public std::bad_alloc {
 public:
-    explicit PinnedShortage(Error cause) noexcept : cause_{std::move(cause)} {}
+    explicit PinnedShortage(const Error& cause) noexcept : cause_{cause} {}
     [[nodiscard]] const char* what() const noexcept override { return cause_.what(); }
 
 private:
