@@ -36,6 +36,10 @@ public:
             }
             driver<&api::cuMemPoolDestroy>(pool);
         }
+        // The driver makes the device's pool when it is first asked for, which the first drop would do.
+        if (CUmemoryPool unused = nullptr; driver_has<&api::cuDeviceGetMemPool>()) {
+            driver<&api::cuDeviceGetMemPool>(&unused, device.get());
+        }
         return true;
     }
 
