@@ -126,6 +126,8 @@ public:
     /// Loads code that was needed while the context was busy. The next wait that leaves it idle calls it.
     std::atomic<void (*)(ContextState&) noexcept> deferred_load{};
     std::atomic<bool> has_spares{false};
+    /// Whether any module that it has had may call printf.
+    std::atomic<bool> may_print{false};
 
     /// Guards these two and the private lists. No call that can wait is made under it.
     std::mutex mutex;

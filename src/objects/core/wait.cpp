@@ -18,6 +18,12 @@ bool flags_say_how_to_wait() noexcept {
     return driver<&api::cuCtxGetFlags>(&flags) == CUDA_SUCCESS && (flags & CU_CTX_SCHED_MASK) != CU_CTX_SCHED_AUTO;
 }
 
+/// Whether it is the legacy stream or a blocking one. A query may leave out the other streams' work that those follow.
+bool follows_other_streams(CUstream stream) noexcept {
+    unsigned flags = 0;
+    return driver<&api::cuStreamGetFlags>(stream, &flags) != CUDA_SUCCESS || (flags & CU_STREAM_NON_BLOCKING) == 0;
+}
+
 Pacer pacer_for(Timeout timeout) noexcept {
     return Pacer{timeout, work_is_on_host() ? 20us : Pacer::usual_spin};
 }
@@ -36,9 +42,21 @@ CUresult poll_event(CUevent event, Pacer& pacer) noexcept {
     return poll_until(pacer, [&] { return driver<&api::cuEventQuery>(event); }, [] { return false; });
 }
 
-/// Only the driver's waits bring out what kernels printed. One for the work that has just finished would add a seventh
-/// to a short wait, and one for no work does as well.
+/// Whether this wait is one of many that the thread has ended in quick succession.
+bool is_in_tight_loop() noexcept {
+    static constinit thread_local std::chrono::steady_clock::time_point last_end{};
+    static constinit thread_local std::uint64_t quick_waits = 0;
+    const auto now = std::chrono::steady_clock::now();
+    quick_waits = now - std::exchange(last_end, now) < 30us ? quick_waits + 1 : 0;
+    return quick_waits > 32;
+}
+
+/// Only the driver's waits bring out what kernels printed, and one for no work is the cheapest. Even that adds a tenth
+/// to the shortest wait, so a tight loop goes without, unless one of the context's modules can print.
 CUresult flush_output(ContextState& context, Timeout timeout) noexcept {
+    if (!context.may_print && is_in_tight_loop()) {
+        return CUDA_SUCCESS;
+    }
     if (CUevent event = timeout > 0s && !work_is_on_host() ? context.events->unrecorded() : nullptr) {
         driver<&api::cuEventSynchronize>(event);
     }
@@ -59,17 +77,20 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     if (!timed && (work_is_on_host() || flags_say_how_to_wait())) {
         return synchronize();
     }
+    if (!timed && stream.idle() && !stream.is_exposed() && !follows_other_streams(stream.handle)) {
+        return synchronize();
+    }
     // A stream that another thread keeps busy is never done, so an event takes its place once one adds work. Raw work
     // is not counted, so a long wait does that in any case. One with a time-out does not: recording blocks while the
     // stream's queue is full, and a loop of time-outs would fill it.
     const std::uint64_t submitted = stream.submitted();
     // Raw work may have freed memory, which its pool gives back only in a wait of the driver's for that work.
-    const bool is_for_raw_work = !timed && stream.is_exposed() && stream.idle();
+    const bool ends_in_driver = !timed && (stream.idle() || follows_other_streams(stream.handle));
     Pacer pacer = pacer_for(timeout);
     const auto needs_event = [&] { return stream.submitted() != submitted || (!timed && pacer.elapsed() > 100us); };
     const auto stop = [&] { return needs_event() || stream.has_entered_capture(); };
     CUresult result = poll_until(pacer, [&] { return stream.query(); }, stop);
-    if (result == CUDA_SUCCESS && !is_for_raw_work) {
+    if (result == CUDA_SUCCESS && !ends_in_driver) {
         return flush_output(*stream.context, timeout);
     }
     if (result == CUDA_ERROR_NOT_READY && pacer.elapsed() < timeout) {

@@ -103,6 +103,11 @@ std::shared_ptr<ModuleState> load_code(const Context& context, std::string_view 
         }
     });
     state->own<&api::cuModuleUnload>(Freeing::when_idle, code.size());
+    // A fatbin may be compressed, and a large image is not worth searching.
+    if (code.starts_with("\x50\xed\x55\xba") || code.size() > 1U << 20U ||
+        code.find("vprintf") != std::string_view::npos) {
+        state->context().may_print = true;
+    }
     state->load_time_ms = std::chrono::duration<float, std::milli>{std::chrono::steady_clock::now() - start}.count();
     state->info_log = jit.info_log();
     state->error_log = jit.error_log();
