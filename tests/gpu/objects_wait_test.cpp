@@ -23,8 +23,6 @@ TEST_CASE("a wait brings out what kernels printed" * doctest::test_suite("unsani
         printf("x");
     })";
     const Module module = Module::load(gpu.context, compile(code, {.arch = gpu.context.device().arch()}));
-    const Module idle =
-        Module::load(gpu.context, ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry idle() { ret; }");
     const std::map<std::string, std::function<void(const Launch&)>> waits{
         {"stream", [&](const Launch&) { gpu.stream.synchronize(); }},
         {"event", [&](const Launch&) { gpu.stream.record().synchronize(); }},
@@ -40,10 +38,6 @@ TEST_CASE("a wait brings out what kernels printed" * doctest::test_suite("unsani
             static_cast<void>(std::fflush(stdout));
             const int former = dup(STDOUT_FILENO);
             dup2(fileno(file), STDOUT_FILENO);
-            // A tight loop, in which a context without such a kernel would save itself the trouble.
-            for (int i = 0; i < 100; ++i) {
-                idle.launch("idle", {}, gpu.stream).wait();
-            }
             each.second(module.launch("say", {}, gpu.stream, cycles));
             static_cast<void>(std::fflush(stdout));
             dup2(former, STDOUT_FILENO);

@@ -126,7 +126,7 @@ public:
     /// Loads code that was needed while the context was busy. The next wait that leaves it idle calls it.
     std::atomic<void (*)(ContextState&) noexcept> deferred_load{};
     std::atomic<bool> has_spares{false};
-    /// Whether any module that it has had may call printf.
+    /// Whether work that cushim waits for may call printf: a module of its own does, or it has someone else's handle.
     std::atomic<bool> may_print{false};
 
     /// Guards these two and the private lists. No call that can wait is made under it.

@@ -109,6 +109,7 @@ template <class State, class Raw>
         reject(call, "the handle is null");
     }
     auto state = make_resource<State>(context);
+    state->context().may_print = true;
     state->handle = handle;
     state->hold(std::move(keep_alive));
     return state;

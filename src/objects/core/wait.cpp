@@ -42,22 +42,10 @@ CUresult poll_event(CUevent event, Pacer& pacer) noexcept {
     return poll_until(pacer, [&] { return driver<&api::cuEventQuery>(event); }, [] { return false; });
 }
 
-/// Whether this wait is one of many that the thread has ended in quick succession.
-bool is_in_tight_loop() noexcept {
-    static constinit thread_local std::chrono::steady_clock::time_point last_end{};
-    static constinit thread_local std::uint64_t quick_waits = 0;
-    const auto now = std::chrono::steady_clock::now();
-    quick_waits = now - std::exchange(last_end, now) < 30us ? quick_waits + 1 : 0;
-    return quick_waits > 32;
-}
-
-/// Only the driver's waits bring out what kernels printed, and one for no work is the cheapest. Even that adds a tenth
-/// to the shortest wait, so a tight loop goes without, unless one of the context's modules can print.
+/// Only the driver's waits bring out what kernels printed. Even one for no work adds a sixth to a short wait.
 CUresult flush_output(ContextState& context, Timeout timeout) noexcept {
-    if (!context.may_print && is_in_tight_loop()) {
-        return CUDA_SUCCESS;
-    }
-    if (CUevent event = timeout > 0s && !work_is_on_host() ? context.events->unrecorded() : nullptr) {
+    const bool flushes = context.may_print && timeout > 0s && !work_is_on_host();
+    if (CUevent event = flushes ? context.events->unrecorded() : nullptr) {
         driver<&api::cuEventSynchronize>(event);
     }
     return CUDA_SUCCESS;

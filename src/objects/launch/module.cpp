@@ -199,7 +199,6 @@ FunctionState& ModuleState::function(std::string_view name) {
 using detail::state_of;
 
 Module Module::borrow(const Context& context, CUmodule handle, KeepAlive keep_alive) {
-    detail::state_of(context).may_print = true;
     return Module{
         detail::borrow_resource<detail::ModuleState>(context, handle, std::move(keep_alive), "Module::borrow")};
 }

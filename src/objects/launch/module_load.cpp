@@ -1,4 +1,5 @@
 #include "image/bundle_choice.hpp"
+#include "image/declarations.hpp"
 #include "image/load_failure.hpp"
 #include "image/vet.hpp"
 #include "objects/launch/module_state.hpp"
@@ -104,8 +105,7 @@ std::shared_ptr<ModuleState> load_code(const Context& context, std::string_view 
     });
     state->own<&api::cuModuleUnload>(Freeing::when_idle, code.size());
     // A fatbin may be compressed, and a large image is not worth searching.
-    if (code.starts_with("\x50\xed\x55\xba") || code.size() > 1U << 20U ||
-        code.find("vprintf") != std::string_view::npos) {
+    if (is_fatbin(code) || code.size() > std::size_t{1} << 20U || code.find("vprintf") != std::string_view::npos) {
         state->context().may_print = true;
     }
     state->load_time_ms = std::chrono::duration<float, std::milli>{std::chrono::steady_clock::now() - start}.count();
