@@ -26,7 +26,9 @@ constinit ThreadLimit kernel_limit{"CUSHIM_CPU_THREADS", ThreadPool::max_workers
 ThreadPool& kernel_pool() noexcept {
     struct Kernels : ThreadPoolOf<ThreadPool::max_workers> {
         // Launches often come one after another.
-        Kernels() noexcept : ThreadPoolOf{"cushim-cpu", std::chrono::microseconds{200}} {}
+        Kernels() noexcept
+            : ThreadPoolOf{"cushim-cpu",
+                           {.total = std::chrono::microseconds{200}, .busy = std::chrono::microseconds{20}}} {}
     };
     return lasting<Kernels>().pool;
 }

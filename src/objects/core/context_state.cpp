@@ -1,6 +1,7 @@
 #include "objects/core/context_state.hpp"
 
 #include "objects/core/callback.hpp"
+#include "objects/core/fake_driver.hpp"
 #include "platform/process.hpp"
 #include "platform/static_mutex.hpp"
 #include "status/reject.hpp"
@@ -55,6 +56,8 @@ ContextState::ContextState(CUcontext context, unsigned long long context_id, con
 
 Context ContextState::adopt(CUcontext context, const Device& device, Ownership ownership, KeepAlive keep_alive) {
     collect_everywhere();
+    // Waits ask this, and its first answer reads a file.
+    static_cast<void>(device.is_cpu() || on_fake_driver());
     const BackendScope route{backend_of(device)};
     unsigned long long context_id = 0;
     call_driver<&api::cuCtxGetId>(context, &context_id);

@@ -138,10 +138,10 @@ Task* ThreadPool::least_served() const noexcept {
 /// Gives the task that it was handed meanwhile, if any.
 Task* ThreadPool::linger(Worker& self, unsigned seen) noexcept {
     self.handed = &self;
-    const auto until = std::chrono::steady_clock::now() + linger_;
-    for (Backoff backoff{20us}; self.handed.load(std::memory_order_relaxed) == &self &&
-                                task_changes_.load(std::memory_order_relaxed) == seen &&
-                                std::chrono::steady_clock::now() < until;) {
+    const auto until = std::chrono::steady_clock::now() + linger_.total;
+    for (Backoff backoff{linger_.busy}; self.handed.load(std::memory_order_relaxed) == &self &&
+                                        task_changes_.load(std::memory_order_relaxed) == seen &&
+                                        std::chrono::steady_clock::now() < until;) {
         backoff.wait();
     }
     void* const handed = self.handed.exchange(nullptr);
@@ -206,7 +206,7 @@ void ThreadPool::close() noexcept {
 
 ThreadPool& copy_pool() noexcept {
     struct Copies : ThreadPoolOf<max_copy_threads - 1> {
-        Copies() noexcept : ThreadPoolOf{"cushim-copy", 200us} {}
+        Copies() noexcept : ThreadPoolOf{"cushim-copy", {.total = 200us, .busy = 200us}} {}
     };
     return lasting<Copies>().pool;
 }

@@ -89,8 +89,14 @@ public:
         bool woken{false};
     };
 
-    /// After a task, a worker looks for another for `linger` before it sleeps.
-    ThreadPool(std::span<Worker> workers, const char* name, std::chrono::microseconds linger) noexcept
+    /// How long a worker looks for another task before it sleeps, and for how much of that it keeps its CPU. One that
+    /// has given its CPU to a busy thread comes back much later than one that is woken.
+    struct Linger {
+        std::chrono::microseconds total;
+        std::chrono::microseconds busy;
+    };
+
+    ThreadPool(std::span<Worker> workers, const char* name, Linger linger) noexcept
         : workers_{workers}, name_{name}, linger_{linger} {}
 
     /// Starts threads until there are `workers`, and keeps them all to `cpus`. False if there is not even one.
@@ -114,7 +120,7 @@ private:
 
     const std::span<Worker> workers_;
     const char* const name_;
-    const std::chrono::microseconds linger_;
+    const Linger linger_;
     /// When it changes, every worker chooses its task again.
     std::atomic<unsigned> task_changes_{0};
 
@@ -134,7 +140,7 @@ template <unsigned Workers>
 struct ThreadPoolOf {
     static_assert(Workers <= ThreadPool::max_workers);
 
-    ThreadPoolOf(const char* name, std::chrono::microseconds linger) noexcept : pool{workers, name, linger} {}
+    ThreadPoolOf(const char* name, ThreadPool::Linger linger) noexcept : pool{workers, name, linger} {}
     void close() noexcept { pool.close(); }
 
     std::array<ThreadPool::Worker, Workers> workers;
