@@ -53,7 +53,7 @@ void aim(Parameters& parameters, const Span& word, std::uint64_t value) {
 void StreamState::attach(bool owned, bool blocking) {
     ContextState& state = context();
     auto made = std::make_shared<SharedStream>();
-    made->timeline = std::make_shared<Timeline>(state, handle, owned);
+    made->timeline = std::make_shared<Timeline>(state, handle, owned, blocking);
     made->callbacks = handle == CU_STREAM_LEGACY
                           ? state.legacy_callbacks
                           : std::make_shared<CallbackOrder>(blocking ? state.legacy_callbacks : nullptr);

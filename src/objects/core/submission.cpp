@@ -32,7 +32,7 @@ void Submission::begin(const char* call) {
         return;
     }
     if (!stream_.is_one_queue()) [[unlikely]] {
-        own_timeline_ = std::make_shared<Timeline>(stream_.context(), stream_.handle, false);
+        own_timeline_ = std::make_shared<Timeline>(stream_.context(), stream_.handle, false, true);
         timeline_ = own_timeline_.get();
     }
     uncounted_ = until_ == Until::queued;

@@ -66,8 +66,17 @@ void EventPool::destroy_all() noexcept {
     }
 }
 
-Timeline::Timeline(ContextState& of, CUstream stream, bool is_own)
-    : context{&of}, handle{stream}, owned{is_own}, weak_context_{of.weak_from_this()}, exposed_{!is_own} {}
+Timeline::Timeline(ContextState& of, CUstream stream, bool is_own, bool is_blocking)
+    : context{&of}, handle{stream}, owned{is_own}, weak_context_{of.weak_from_this()}, known_to_block_{is_blocking},
+      exposed_{!is_own} {}
+
+bool Timeline::is_blocking() const noexcept {
+    if (owned || known_to_block_) {
+        return known_to_block_;
+    }
+    unsigned flags = 0;
+    return driver<&api::cuStreamGetFlags>(handle, &flags) != CUDA_SUCCESS || (flags & CU_STREAM_NON_BLOCKING) == 0;
+}
 
 bool Timeline::ask_capturing() {
     const BackendScope route = context->route();

@@ -44,12 +44,16 @@ enum class Waiting { no, yes };
 /// - on a borrowed one, with each work. Its owner may also destroy it at any moment.
 class Timeline : public std::enable_shared_from_this<Timeline> {
 public:
-    Timeline(ContextState& of, CUstream stream, bool is_own);
+    Timeline(ContextState& of, CUstream stream, bool is_own, bool is_blocking);
 
     [[nodiscard]] std::shared_ptr<Timeline> share() noexcept { return weak_from_this().lock(); }
 
     /// Whether the stream is part of a capture. A default stream's context must be current.
     [[nodiscard]] bool capturing() { return (exposed_ || in_capture_) && ask_capturing(); }
+
+    /// Whether it is the legacy stream or a blocking one, whose work follows other streams' that a query may leave out.
+    /// The context must be current, and the stream not capturing.
+    [[nodiscard]] bool is_blocking() const noexcept;
 
     /// For work that has just been queued, outside a capture. Returns its number.
     std::uint64_t count_work() noexcept;
@@ -130,6 +134,8 @@ private:
     CUresult record_event() noexcept;
 
     const std::weak_ptr<ContextState> weak_context_;
+    /// Of a borrowed stream this is not known if it was capturing.
+    const bool known_to_block_;
     std::atomic<std::uint64_t> submitted_{0};
     std::atomic<std::uint64_t> finished_{0};
     std::atomic<std::thread::id> last_thread_{};

@@ -18,12 +18,6 @@ bool flags_say_how_to_wait() noexcept {
     return driver<&api::cuCtxGetFlags>(&flags) == CUDA_SUCCESS && (flags & CU_CTX_SCHED_MASK) != CU_CTX_SCHED_AUTO;
 }
 
-/// Whether it is the legacy stream or a blocking one. A query may leave out the other streams' work that those follow.
-bool follows_other_streams(CUstream stream) noexcept {
-    unsigned flags = 0;
-    return driver<&api::cuStreamGetFlags>(stream, &flags) != CUDA_SUCCESS || (flags & CU_STREAM_NON_BLOCKING) == 0;
-}
-
 Pacer pacer_for(Timeout timeout) noexcept {
     return Pacer{timeout, work_is_on_host() ? 20us : Pacer::usual_spin};
 }
@@ -65,7 +59,7 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     if (!timed && (work_is_on_host() || flags_say_how_to_wait())) {
         return synchronize();
     }
-    if (!timed && stream.idle() && !stream.is_exposed() && !follows_other_streams(stream.handle)) {
+    if (!timed && stream.idle() && !stream.is_exposed() && !stream.is_blocking()) {
         return synchronize();
     }
     // A stream that another thread keeps busy is never done, so an event takes its place once one adds work. Raw work
@@ -73,7 +67,7 @@ CUresult wait_for_stream(Timeline& stream, Timeout timeout) noexcept {
     // stream's queue is full, and a loop of time-outs would fill it.
     const std::uint64_t submitted = stream.submitted();
     // Raw work may have freed memory, which its pool gives back only in a wait of the driver's for that work.
-    const bool ends_in_driver = !timed && (stream.idle() || follows_other_streams(stream.handle));
+    const bool ends_in_driver = !timed && (stream.idle() || stream.is_blocking());
     Pacer pacer = pacer_for(timeout);
     const auto needs_event = [&] { return stream.submitted() != submitted || (!timed && pacer.elapsed() > 100us); };
     const auto stop = [&] { return needs_event() || stream.has_entered_capture(); };

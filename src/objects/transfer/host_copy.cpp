@@ -271,14 +271,9 @@ void queue_host_rows(const Block& host, bool upload, CUstream stream, const std:
     }
 }
 
-bool follows_legacy_stream(CUstream stream) {
-    unsigned flags = 0;
-    call_driver<&api::cuStreamGetFlags>(stream, &flags);
-    return stream != CU_STREAM_LEGACY && (flags & CU_STREAM_NON_BLOCKING) == 0;
-}
-
 void wait_before_host_copy(Timeline& timeline, bool upload) {
-    if (std::shared_ptr<CUevent_st> end; upload && follows_legacy_stream(timeline.handle)) {
+    // Only new work on a blocking stream is sure to follow the legacy stream's.
+    if (std::shared_ptr<CUevent_st> end; upload && timeline.handle != CU_STREAM_LEGACY && timeline.is_blocking()) {
         check(timeline.mark_end(end), "cuEventRecord");
         check(end ? wait_for_event(end.get()) : CUDA_SUCCESS, "cuEventSynchronize");
         return;

@@ -34,9 +34,6 @@ void queue_divided(HostCopy copy);
 /// Calls `queue` to copy the rows of `host`. If the driver would refuse them, it is given a packed stand-in.
 void queue_host_rows(const Block& host, bool upload, CUstream stream, const std::function<void(const Block&)>& queue);
 
-/// Whether its next work waits for the legacy stream's, of which a query or a wait for it knows nothing.
-[[nodiscard]] bool follows_legacy_stream(CUstream stream);
-
 /// Call it before the driver copies ordinary memory. The driver reads a source at once, while the stream's earlier
 /// work, a callback say, may still have to write it. For a destination it waits, but spins.
 void wait_before_host_copy(Timeline& timeline, bool upload);

@@ -37,7 +37,7 @@ public:
     HostSide(const BlockCopy& copy, bool in_shared_cache) noexcept;
 
     /// Copies a part to `staged` in an upload, and from there in a download.
-    void move(std::byte* staged, std::size_t offset, std::size_t bytes) const noexcept;
+    void move(std::byte* staged, std::size_t offset, std::size_t count) const noexcept;
 
     const bool upload;
     const std::size_t bytes;

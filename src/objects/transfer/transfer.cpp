@@ -131,7 +131,7 @@ bool queue_staged(const BlockCopy& copy, TransferState& state, Timeline& timelin
 bool is_quicker_unstaged(const BlockCopy& copy) {
     constexpr std::size_t largest = std::size_t{64} << 10U;
     return copy.upload && copy.bytes() <= largest && is_packed(copy.host) && is_packed(copy.device) &&
-           !follows_legacy_stream(copy.stream.handle) &&
+           !copy.stream.timeline().is_blocking() &&
            is_done(driver<&api::cuStreamQuery>(copy.stream.handle), "cuStreamQuery");
 }
 
