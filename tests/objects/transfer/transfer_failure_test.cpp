@@ -68,7 +68,8 @@ TEST_CASE_FIXTURE(OnFake, "where a transfer cannot be staged, it waits for its s
     for (const auto& [name, result] : {std::pair{"cuMemHostRegister", CUDA_ERROR_OUT_OF_MEMORY},
                                        {"cuMemHostGetDevicePointer", CUDA_ERROR_INVALID_VALUE},
                                        {"cuStreamBatchMemOp", CUDA_ERROR_NOT_SUPPORTED}}) {
-        INFO(std::string{name});
+        const std::string call = name;
+        INFO(call);
         const Link link;
         driver.set_pace(fake::Pace::until_waited);
         driver.fail(name, result, fake::always);
