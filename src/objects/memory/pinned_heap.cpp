@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace cushim::detail {
 namespace {
@@ -121,23 +120,21 @@ private:
     struct Chunk {
         void divide(std::size_t slot_bytes) noexcept {
             slot = slot_bytes;
-            first_free = 0;
+            free_slots.clear();
         }
         [[nodiscard]] bool is_full() const noexcept { return used == bytes / slot; }
         /// With no free slot listed, those in use are the first ones.
         std::uintptr_t take() noexcept {
-            const std::uintptr_t address = first_free != 0 ? first_free : start + used * slot;
-            if (first_free != 0) {
-                std::memcpy(&first_free, pointer_to(address), sizeof first_free);
+            std::size_t index = used++;
+            if (!free_slots.empty()) {
+                index = free_slots.back();
+                free_slots.pop_back();
             }
-            ++used;
-            return address;
+            return start + index * slot;
         }
         void give_back(std::uintptr_t inside) noexcept {
             if (--used != 0) {
-                const std::uintptr_t address = inside - (inside - start) % slot;
-                std::memcpy(pointer_to(address), &first_free, sizeof first_free);
-                first_free = address;
+                free_slots.push_back(static_cast<std::uint16_t>((inside - start) / slot));
             }
         }
 
@@ -146,8 +143,8 @@ private:
         std::size_t bytes;
         std::size_t slot{};
         std::size_t used{};
-        /// A slot that was given back starts with the address of the next such, or 0.
-        std::uintptr_t first_free{};
+        /// It has room for all. The list cannot lie in the slots, which a reset of the context unmaps.
+        std::vector<std::uint16_t> free_slots{};
     };
     using Chunks = std::list<Chunk>;
 
@@ -157,7 +154,11 @@ private:
         const auto memory = make_resource<Memory>(context_);
         obtain_pinned_memory(*memory, bytes, CU_MEMHOSTALLOC_PORTABLE);
         memory->add_addresses(memory->handle, bytes);
-        return {{memory, static_cast<std::uintptr_t>(memory->handle), bytes}};
+        Chunks made{{memory, static_cast<std::uintptr_t>(memory->handle), bytes}};
+        // Only one of less than twice `slots_bytes` is ever divided.
+        static_assert(2 * slots_bytes / least_slot - 1 <= UINT16_MAX);
+        made.front().free_slots.reserve(bytes < 2 * slots_bytes ? bytes / least_slot : 0);
+        return made;
     }
 
     Chunks& with_room(std::size_t slot) noexcept {

@@ -131,6 +131,26 @@ TEST_CASE("a PinnedResource that cannot allocate throws what a container's user 
     CHECK(pinned.info().used_bytes == 0);
 }
 
+TEST_CASE("a PinnedResource touches no memory that it gets back, which a reset of the context may have unmapped") {
+    NEED_DEVICE();
+    const Queue on;
+    PinnedResource pinned{on.gpu};
+    std::array<std::uint8_t*, 3> slots{};
+    for (auto& slot : slots) {
+        slot = static_cast<std::uint8_t*>(pinned.allocate(64));
+        std::fill_n(slot, 64, 7);
+    }
+    pinned.deallocate(slots[0], 64);
+    pinned.deallocate(slots[1], 64);
+    for (std::uint8_t* const slot : {slots[1], slots[0]}) {
+        CHECK(pinned.allocate(64) == slot);
+        CHECK(std::count(slot, slot + 64, 7) == 64);
+    }
+    for (std::uint8_t* const slot : slots) {
+        pinned.deallocate(slot, 64);
+    }
+}
+
 TEST_CASE("a PinnedResource waits for no work, and gives up what it keeps when memory is short") {
     fake::Driver* const driver = on_cpu() ? nullptr : fake_in_use();
     if (driver == nullptr) {
