@@ -6,6 +6,7 @@
 #include "cpu/device/memory.hpp"
 #include "cpu/device/scheduler.hpp"
 
+#include <deque>
 #include <thread>
 
 namespace cushim::detail::cpu {
@@ -46,6 +47,14 @@ struct CpuStream {
     std::vector<const Node*> last_nodes;
     /// What cuStreamGetCaptureInfo last gave out.
     std::vector<CUgraphNode> listed_nodes;
+
+    /// Pool memory that the stream's later allocations may take, for as long as its queued free holds it.
+    struct QueuedFree {
+        std::weak_ptr<std::byte> memory;
+        const void* pool;
+        std::size_t bytes;
+    };
+    std::deque<QueuedFree> queued_frees;
 };
 
 /// The scheduler's lock guards what can change in it.

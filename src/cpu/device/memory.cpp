@@ -17,7 +17,7 @@ std::byte* allocate_lent(std::size_t bytes) {
 /// As in the driver, only the free of stream-ordered memory does not wait for the context's work.
 void free_lent(const void* address) {
     CpuContext& context = current_context();
-    if (const Heap::Lent lent = context.machine->heap.take_back(address); !lent.is_stream_ordered) {
+    if (const Heap::Lent lent = context.machine->heap.take_back(address); lent.pool == nullptr) {
         context.wait_for_all();
     }
 }
@@ -136,9 +136,17 @@ void provide_memory() {
     provide<&api::cuMemFree>([](CUdeviceptr address) { free_lent(bytes_at(address)); });
     provide<&api::cuMemFreeHost, &api::cuMemHostUnregister>([](void* address) { free_lent(address); });
     provide<&api::cuMemFreeAsync>([](CUdeviceptr address, CUstream stream) {
-        auto memory = current_context().machine->heap.take_back(bytes_at(address)).memory;
+        const Heap::Lent lent = current_context().machine->heap.take_back(bytes_at(address));
         if (LockedStream locked{stream}; locked->queue->backlog() != 0) {
-            locked.add(keep_until_run(std::move(memory)));
+            locked.add(keep_until_run(lent.memory));
+            auto& frees = locked->queued_frees;
+            constexpr std::size_t most_to_search = 256;
+            while (!frees.empty() && (frees.front().memory.expired() || frees.size() >= most_to_search)) {
+                frees.pop_front();
+            }
+            if (lent.pool != nullptr) {
+                frees.push_back({lent.memory, lent.pool, lent.bytes});
+            }
         }
     });
 

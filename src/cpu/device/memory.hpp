@@ -37,7 +37,9 @@ public:
     /// For memory whose share the caller of the driver function holds by its address alone.
     struct Lent {
         std::shared_ptr<std::byte> memory;
-        bool is_stream_ordered{};
+        /// For stream-ordered memory only.
+        const void* pool{};
+        std::size_t bytes{};
     };
     std::byte* lend(Lent lent);
     [[nodiscard]] Lent take_back(const void* address);

@@ -72,6 +72,20 @@ private:
 
 using PoolShare = std::shared_ptr<CpuPool>;
 
+/// Null if there is none.
+std::shared_ptr<std::byte> take_queued_free(CUstream stream, const CpuPool& pool, std::size_t bytes) {
+    const LockedStream locked{stream};
+    auto& frees = locked->queued_frees;
+    const auto latest = std::find_if(frees.rbegin(), frees.rend(),
+                                     [&](const auto& freed) { return freed.pool == &pool && freed.bytes == bytes; });
+    if (latest == frees.rend()) {
+        return nullptr;
+    }
+    auto memory = latest->memory.lock();
+    frees.erase(std::prev(latest.base()));
+    return memory;
+}
+
 } // namespace
 
 void provide_pools() {
@@ -83,9 +97,11 @@ void provide_pools() {
         destroy<PoolShare>(pool);
     });
     provide<&api::cuMemAllocFromPoolAsync>(
-        [](CUdeviceptr* address, std::size_t bytes, CUmemoryPool pool, CUstream /*stream*/) {
+        [](CUdeviceptr* address, std::size_t bytes, CUmemoryPool pool, CUstream stream) {
             Heap& heap = current_context().machine->heap;
-            give(address, heap.lend({behind<PoolShare>(pool)->allocate(heap, bytes), true}));
+            CpuPool& from = *behind<PoolShare>(pool);
+            const auto reused = take_queued_free(stream, from, bytes);
+            give(address, heap.lend({reused ? reused : from.allocate(heap, bytes), &from, bytes}));
         });
     provide<&api::cuMemPoolTrimTo>([](CUmemoryPool pool, std::size_t keep) { behind<PoolShare>(pool)->trim(keep); });
     // The objects set only the release threshold, and ask only for what is reserved.

@@ -173,6 +173,36 @@ TEST_CASE("threads share a pool, and a buffer's memory is reused only after ever
     CHECK(pool.info().reserved_bytes == 0);
 }
 
+TEST_CASE("a busy stream reuses memory whose free is still queued, and no other stream disturbs that") {
+    NEED_DEVICE();
+    if (!on_cpu() && fake_in_use() != nullptr) {
+        return; // its every allocation is new
+    }
+    const Queue on;
+    const MemoryPool pool{on.gpu};
+    const Buffer<std::uint32_t> seen{on.gpu, 20};
+    const Buffer<std::uint32_t> source = Buffer<std::uint32_t>::from(sequence(20), on.stream);
+    std::atomic<bool> go{false};
+    on.stream.add_callback([&] {
+        const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+        while (!go && std::chrono::steady_clock::now() < give_up) {
+            std::this_thread::sleep_for(std::chrono::microseconds{100});
+        }
+    });
+    for (std::size_t round = 0; round < 20; ++round) {
+        const Buffer<std::uint32_t> data{pool, on.stream, pool_step / 4};
+        data.view(0, 1).copy_from_async(source.view(round, 1), on.stream);
+        seen.view(round, 1).copy_from_async(data.view(0, 1), on.stream);
+    }
+    CHECK(pool.info().reserved_bytes == pool_step);
+    if (on_cpu()) {
+        const Buffer<std::uint32_t> elsewhere{pool, Stream{on.gpu}, pool_step / 4};
+        CHECK(pool.info().reserved_bytes == 2 * pool_step);
+    }
+    go = true;
+    CHECK(seen.to_vector(on.stream) == sequence(20));
+}
+
 TEST_CASE("a pool refuses what it cannot serve") {
     NEED_DEVICE();
     const Queue on;
