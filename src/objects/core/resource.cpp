@@ -58,6 +58,10 @@ Timelines Resource::busy_uses() {
 void Resource::pass_uses_to(std::span<const Owner> others) {
     const Timelines busy = others.empty() ? Timelines{} : busy_uses();
     for (const Owner& other : others) {
+        // These uses may be launches of a graph that an update replaced.
+        if (!busy.empty() && other->reuse == Reuse::before_launch) {
+            other->reuse = Reuse::launched;
+        }
         for (const auto& timeline : busy) {
             other->note_use(*timeline);
         }

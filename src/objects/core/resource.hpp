@@ -54,6 +54,9 @@ public:
     }
 
     Cleanup cleanup;
+    /// Whether it is memory that a capture handed on from a dropped buffer, which each launch of that graph overwrites.
+    enum class Reuse : unsigned char { none, before_launch, launched };
+    std::atomic<Reuse> reuse{Reuse::none};
     /// What its work uses too. They take over its uses when it is dropped.
     std::vector<Owner> parts;
 

@@ -225,6 +225,7 @@ void Stream::batch(std::span<const StreamOperation> operations) const {
             parameters.waitValue.flags = detail::wait_flags(operation.until_);
             detail::aim(parameters.waitValue, word, operation.value_);
         }
+        submission.check_target(operation.writes_ ? word.owner.get() : nullptr, "Stream::batch");
         submission.use(*word.owner);
     }
     constexpr std::size_t most_per_call = 255;

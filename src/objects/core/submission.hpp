@@ -45,6 +45,12 @@ public:
         }
     }
     void use(std::initializer_list<Resource*> resources);
+    /// For what the work is about to write, or null. Throws `Error` in the name of `call` if a graph would undo that.
+    void check_target(const Resource* target, const char* call) const {
+        if (target != nullptr && target->reuse != Resource::Reuse::none && !capture_) [[unlikely]] {
+            reject_reused(call, "outside a graph, this writes");
+        }
+    }
 
     /// Counts the work so far, before the caller drops something that it used.
     void count() noexcept {

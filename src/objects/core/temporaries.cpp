@@ -4,6 +4,11 @@
 
 namespace cushim::detail {
 
+void reject_reused(const char* call, const char* what) {
+    reject(call, what, " a buffer that was made in a capture and shares memory with a temporary that was dropped ",
+           "there, so each launch of the graph overwrites it; make it before the capture, or as a plain Buffer");
+}
+
 Owner Temporaries::if_dropped(const Block& block) {
     Owner memory = block.unknown_uses == 0 && block.memory.use_count() == 1 ? block.memory.lock() : nullptr;
     // What other work wrote there must be the same at every launch.
@@ -43,6 +48,7 @@ Temporaries::Found Temporaries::reuse(CUstream stream, std::size_t bytes) {
         best->former_uses = point->nodes;
         best->uses.clear();
         best->covers_raw_work = false;
+        found.memory->reuse = Resource::Reuse::before_launch;
     }
     return found;
 }

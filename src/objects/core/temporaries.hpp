@@ -11,6 +11,9 @@ namespace cushim::detail {
 
 class Submission;
 
+/// Throws `Error` in the name of `call`, for work outside a graph that counts on the contents of a reused block.
+[[noreturn]] void reject_reused(const char* call, const char* what);
+
 /// The capture holds exactly one share of each block, and its lock guards this.
 class Temporaries {
 public:

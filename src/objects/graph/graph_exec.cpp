@@ -25,7 +25,24 @@ struct ExecState final : detail::HandleState<CUgraphExec> {
     std::unique_ptr<detail::GraphNotes> notes{std::make_unique<detail::GraphNotes>()};
     /// As instantiated. Not known for a borrowed one.
     std::optional<Clusters> clusters;
+    bool has_launched_parts{false};
 };
+
+/// Work that uses a reused block before the first launch has no result to read, so it is there to write an input.
+void check_first_launch(ExecState& exec) {
+    using Reuse = detail::Resource::Reuse;
+    for (const detail::Owner& part : exec.parts) {
+        // In this order, since another instance may be launched, and its result read, meanwhile.
+        if (part->reuse != Reuse::none && part->has_uses() && part->reuse == Reuse::before_launch &&
+            !exec.is_exposed()) {
+            detail::reject_reused("GraphExec::launch", "before the first launch, work outside the graph used");
+        }
+        if (part->reuse == Reuse::before_launch) {
+            part->reuse = Reuse::launched;
+        }
+    }
+    exec.has_launched_parts = true;
+}
 
 ExecState& state_of(const GraphExec& exec) {
     return detail::state_as<ExecState>(detail::Access::owner(exec), "GraphExec");
@@ -132,6 +149,9 @@ Launch GraphExec::launch(const Stream& stream) const {
     }
     // The work is counted under the lock, so an update cannot drop what it uses before that.
     const std::scoped_lock lock{exec.mutex};
+    if (!exec.has_launched_parts) [[unlikely]] {
+        check_first_launch(exec);
+    }
     submission.use(exec);
     check(exec.notes->launch(exec.handle, on), "cuGraphLaunch");
     return submission.launch();
@@ -160,6 +180,7 @@ void GraphExec::update(const Graph& graph) {
     }
     check(result, "cuGraphExecUpdate_v2");
     exec.parts.swap(used);
+    exec.has_launched_parts = false;
     exec.notes.swap(notes);
 }
 

@@ -118,6 +118,7 @@ void copy_box(const To& to, const From& from, const Stream& stream, Until until,
     check_context(from, on, call);
     Submission submission{on, until, call};
     if (!is_empty(to.extent)) {
+        submission.check_target(resource_of(to), call);
         submission.use({resource_of(to), resource_of(from)});
         if (resource_of(from) == nullptr || resource_of(to) == nullptr) {
             wait_before_host_copy(submission.timeline(), resource_of(from) == nullptr);

@@ -167,6 +167,7 @@ void copy(const Block& to, const Block& from, const Stream& stream, Until until)
     check_copy(to, from, caller);
     Submission submission{on, until, caller};
     if (!is_empty(to.extent)) {
+        submission.check_target(to.span.owner.get(), caller);
         submission.use({to.span.owner.get(), from.span.owner.get()});
         if (!from.span.owner) {
             copy_host({true, from, to, on}, submission.timeline());

@@ -140,6 +140,7 @@ void plan_fill(const Block& to, const void* value, ContextState& context, CUstre
 void fill(const Block& to, const void* value, const Stream& stream, Until until) {
     StreamState& on = state_of(stream);
     Submission submission{on, until, "Buffer::fill"};
+    submission.check_target(to.span.owner.get(), "Buffer::fill");
     submission.use(*to.span.owner);
     plan_fill(to, value, on.context(), submission.capture() ? nullptr : on.handle,
               {.set = [&](const CUDA_MEMSET_NODE_PARAMS& set) { queue_set(set, on.handle); },

@@ -151,6 +151,7 @@ Transfer transfer(const Block& to, const Block& from, const Stream& stream) {
         fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, caller, "the stream is capturing, and a graph cannot hold a ",
              "transfer; use an _async copy of a PinnedBuffer");
     }
+    submission.check_target(to.span.owner.get(), caller);
     submission.use(*copy.device.span.owner);
     try {
         if (copy.bytes() == 0) {

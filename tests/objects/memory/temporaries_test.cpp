@@ -164,6 +164,32 @@ TEST_CASE("a temporary that work outside the capture has used keeps its contents
     on.check_results(graph, 2);
 }
 
+TEST_CASE("a buffer that has a dropped temporary's memory cannot be written outside the graph") {
+    NEED_DEVICE();
+    const Capturing on;
+    constexpr const char* cause = "shares memory with a temporary";
+    const Words values = sequence(on.count);
+    Temporary input;
+    const auto refuses_writes = [&] {
+        CHECK_ERROR(input.copy_from(values, on.side), cause);
+        CHECK_ERROR(input.view(0, 1).copy_from_async(on.results.view(0, 1), on.side), cause);
+        CHECK_ERROR(input.fill_async(42, on.side), cause);
+        CHECK_ERROR(input.upload(values, on.side), cause);
+    };
+    const Graph graph = Graph::capture(on.stream, [&] {
+        on.pass(on.temporary(on.stream), on.stream, 0);
+        input = on.temporary(on.stream);
+        refuses_writes();
+        on.pass(input, on.stream, 1);
+    });
+    refuses_writes();
+    for (int round = 0; round < 2; ++round) {
+        on.check_results(graph, 2);
+        CHECK(input.to_vector(on.stream) == Words(on.count, 2));
+    }
+    refuses_writes();
+}
+
 TEST_CASE("temporaries that grow, shrink or leave small results behind hold little more than the largest") {
     NEED_DEVICE();
     const Capturing on;
