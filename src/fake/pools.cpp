@@ -22,14 +22,14 @@ struct Pool : Resource {
         reserved = left;
     }
 
-    struct Frees {
-        std::uint64_t count = 0; ///< Of the stream's operations, up to the last of them.
+    struct Free {
+        std::uint64_t count = 0; ///< Of the stream's operations, up to the free.
         std::size_t bytes = 0;
     };
 
     int device = 0;
-    /// Frees in stream order, by stream, until a synchronising call has passed them. A query does not count.
-    std::map<std::shared_ptr<Stream>, Frees> unseen{};
+    /// Frees in stream order, until a synchronising call has passed them. A query does not count.
+    std::vector<std::pair<std::shared_ptr<Stream>, Free>> unseen{};
     std::size_t used = 0;
     std::size_t reserved = 0;
     std::size_t most_used = 0;
@@ -88,6 +88,7 @@ void allocate_from(const std::shared_ptr<Pool>& pool, CUdeviceptr* address, std:
             frees.bytes -= taken;
             left -= taken;
         }
+        std::erase_if(pool->unseen, [](const auto& one) { return one.second.bytes == 0; });
         device_at(stream->context->device).used -= bytes;
         device.used += bytes - reused;
         pool->most_used = std::max(pool->most_used, pool->used += bytes);
@@ -154,8 +155,7 @@ void set_pool_access(CUmemoryPool handle, const CUmemAccessDesc* all, std::size_
 void return_to_pool(Pool& pool, std::size_t bytes, const Mark& freed_at) {
     pool.used -= bytes;
     if (freed_at.stream) {
-        Pool::Frees& frees = pool.unseen[freed_at.stream];
-        frees = {freed_at.count, frees.bytes + bytes};
+        pool.unseen.push_back({freed_at.stream, {freed_at.count, bytes}});
     } else {
         pool.release_down_to(pool.threshold);
     }

@@ -1,6 +1,7 @@
 #include "objects/core/pools.hpp"
 
 #include "objects/core/context_state.hpp"
+#include "objects/core/wait.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -16,7 +17,8 @@ bool show_up_to(const Fence& fence, Waiting waiting, std::chrono::microseconds p
             return false;
         }
     }
-    driver<&api::cuEventSynchronize>(fence.event.get());
+    CUevent event = fence.event.get();
+    static_cast<void>(waiting == Waiting::yes ? wait_for_event(event) : driver<&api::cuEventSynchronize>(event));
     return true;
 }
 
@@ -35,7 +37,7 @@ bool show_timeline(Fence& fence, Waiting waiting) noexcept {
     }
     fence = std::move(next);
     // An event that was just recorded takes some microseconds, even on a stream that has no work.
-    return show_up_to(fence, waiting, std::chrono::microseconds{fence.timeline->idle() ? 1000 : 50});
+    return show_up_to(fence, waiting, std::chrono::microseconds{fence.timeline->idle() ? 1000 : 0});
 }
 
 } // namespace
@@ -71,33 +73,43 @@ void Pools::offer_shared(const std::shared_ptr<Pool>& pool) {
 
 void Pools::list_for_showing(Timeline& timeline) {
     std::unique_lock lock{mutex_};
-    unshown_.try_emplace(&timeline, Fence{timeline.share(), 0});
+    unshown_.try_emplace(&timeline, Unshown{{timeline.share(), 0}});
     timeline.has_unshown_frees = true;
     if (unshown_.size() < prune_unshown_at_) {
         return;
     }
     lock.unlock();
-    show_frees(Waiting::no, [](const Timeline& listed) { return !listed.is_open(); });
+    show_frees(Waiting::no, [](const Unshown& listed) { return !listed.fence.timeline->is_open(); });
     lock.lock();
     prune_unshown_at_ = 2 * unshown_.size() + 16;
 }
 
-bool Pools::show_frees(Waiting waiting) {
-    return show_frees(waiting, [](const Timeline&) { return true; });
+void Pools::mark_frees(Timeline& timeline) {
+    timeline.unmarked_pool_bytes = 0;
+    Fence fence = timeline.after_pool_frees();
+    const std::scoped_lock lock{mutex_};
+    if (const auto listed = unshown_.find(&timeline); fence.event && listed != unshown_.end()) {
+        std::swap(listed->second.fence, fence);
+    }
 }
 
-bool Pools::show_frees(Waiting waiting, bool (*chosen)(const Timeline&)) {
+bool Pools::show_frees(Waiting waiting) {
+    return show_frees(waiting, [](const Unshown&) { return true; });
+}
+
+bool Pools::show_frees(Waiting waiting, bool (*chosen)(const Unshown&)) {
     std::vector<Fence> fences;
     std::unique_lock lock{mutex_};
-    for (const auto& [timeline, fence] : unshown_) {
-        if (chosen(*timeline)) {
-            fences.push_back(fence);
+    for (const auto& [timeline, listed] : unshown_) {
+        if (chosen(listed)) {
+            fences.push_back(listed.fence);
         }
     }
     for (Fence& fence : fences) {
         Timeline& timeline = *fence.timeline;
         lock.unlock();
         const std::uint64_t last_free = timeline.last_pool_free;
+        const std::uint64_t first = fence.number;
         const bool shown = show_timeline(fence, waiting);
         lock.lock();
         // A free is noted before the flag is read, and this clears the flag before it looks for one.
@@ -105,11 +117,16 @@ bool Pools::show_frees(Waiting waiting, bool (*chosen)(const Timeline&)) {
         if (shown && timeline.last_pool_free == last_free) {
             unshown_.erase(&timeline);
         } else {
-            unshown_.insert_or_assign(&timeline, fence);
+            Unshown& listed = unshown_[&timeline];
+            listed.fence = fence;
+            // A fence moves on only once it has been shown.
+            if (shown ? last_free >= listed.due : fence.number != first && first >= listed.due) {
+                listed.due = 0;
+            }
             timeline.has_unshown_frees = true;
         }
     }
-    return unshown_.empty();
+    return std::none_of(unshown_.begin(), unshown_.end(), [&](const auto& one) { return chosen(one.second); });
 }
 
 void Pools::trim_all() {
@@ -129,17 +146,23 @@ void Pools::shrink_all() noexcept try {
     const auto shrink = [&] {
         return std::count_if(pools.begin(), pools.end(), [](const auto& pool) { return !pool->shrink(); }) == 0;
     };
-    has_excess_ = false;
-    const bool has_ended_pool = has_ended_pool_.exchange(false);
-    if (shrink() && !has_ended_pool) {
+    bool is_due = has_due_frees_.exchange(false);
+    if (const bool has_excess = has_excess_.exchange(false);
+        has_ended_pool_.exchange(false) || (has_excess && !shrink())) {
+        is_due = true;
+        lock.lock();
+        for (auto& [timeline, listed] : unshown_) {
+            listed.due = timeline->last_pool_free;
+        }
+        lock.unlock();
+    }
+    if (!is_due) {
         return;
     }
-    const bool all_shown = show_frees(Waiting::no);
-    if (const bool within_bounds = shrink(); !all_shown && has_ended_pool) {
-        note_end();
-    } else if (!all_shown && !within_bounds) {
-        note_excess();
+    if (!show_frees(Waiting::no, [](const Unshown& listed) { return listed.due != 0; })) {
+        has_due_frees_ = true;
     }
+    static_cast<void>(shrink());
 } catch (const std::bad_alloc&) {
     note_end(); // the next wait tries again
 }

@@ -7,9 +7,13 @@
 
 #include "objects/core/timeline.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace cushim::detail {
+
+/// The driver reserves memory for a pool in steps of this size.
+inline constexpr std::size_t reserving_step = std::size_t{32} << 20U;
 
 /// Whatever keeps memory for reuse. For these calls, its context is current.
 class Pool {
@@ -35,11 +39,19 @@ public:
     /// The driver's pools ignore the peer access of contexts, and have their own for each device.
     void set_peer(const ContextState& peer, bool allowed);
 
-    /// The timeline's latest work has freed pool memory.
-    void note_free(Timeline& timeline) {
+    /// The timeline's latest work has allocated pool memory, or freed some. The caller is using the stream.
+    static void note_allocation(Timeline& timeline, std::size_t bytes) noexcept {
+        if (const std::size_t unmarked = timeline.unmarked_pool_bytes; unmarked != 0) {
+            timeline.unmarked_pool_bytes.store(unmarked - std::min(unmarked, bytes), std::memory_order_relaxed);
+        }
+    }
+    void note_free(Timeline& timeline, std::size_t bytes) {
         timeline.last_pool_free = timeline.submitted();
         if (!timeline.has_unshown_frees) [[unlikely]] {
             list_for_showing(timeline);
+        }
+        if (timeline.is_exposed() && (timeline.unmarked_pool_bytes += bytes) >= reserving_step) [[unlikely]] {
+            mark_frees(timeline);
         }
     }
     /// Whether no free is left to show.
@@ -51,7 +63,7 @@ public:
     void note_excess() noexcept { has_excess_ = true; }
     void note_end() noexcept { has_excess_ = has_ended_pool_ = true; }
     void after_wait() noexcept {
-        if (has_excess_) [[unlikely]] {
+        if (has_excess_ || has_due_frees_) [[unlikely]] {
             shrink_all();
         }
     }
@@ -68,15 +80,25 @@ public:
     void close(const ContextState& context) noexcept;
 
 private:
+    struct Unshown {
+        /// With the event that is to show the frees next, if there is one yet.
+        Fence fence;
+        /// If not 0, waits try to show the frees up to this number. Later ones cost them nothing.
+        std::uint64_t due{};
+    };
+
     void list_for_showing(Timeline& timeline);
+    /// Records the event now: another thread that runs short of memory may not record one on an exposed stream.
+    void mark_frees(Timeline& timeline);
     /// Of the timelines that `chosen` gives true for.
-    bool show_frees(Waiting waiting, bool (*chosen)(const Timeline&));
+    bool show_frees(Waiting waiting, bool (*chosen)(const Unshown&));
     void shrink_all() noexcept;
     void offer_shared(const std::shared_ptr<Pool>& pool);
     [[nodiscard]] std::vector<std::shared_ptr<Pool>> living() const;
 
     std::atomic<bool> has_excess_{false};
     std::atomic<bool> has_ended_pool_{false};
+    std::atomic<bool> has_due_frees_{false};
     std::atomic<bool> has_shared_{false};
 
     /// Guards what follows. Nothing waits under it.
@@ -85,8 +107,7 @@ private:
     /// The devices of the contexts that have access, by those contexts' numbers.
     std::map<unsigned long long, CUdevice> peers_;
     std::shared_ptr<Pool> shared_;
-    /// The timelines that have unshown frees, each with the event that is to show them next, if it has one yet.
-    std::map<const Timeline*, Fence> unshown_;
+    std::map<const Timeline*, Unshown> unshown_;
     std::size_t prune_unshown_at_{16};
 };
 

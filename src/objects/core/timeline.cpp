@@ -223,6 +223,11 @@ bool Timeline::has_passed(Fence& fence, const ContextState& caller, Waiting wait
 
 Fence Timeline::after_pool_frees() noexcept {
     Fence made{share(), last_pool_free};
+    if (const std::scoped_lock lock{mutex_}; recorded_ < made.number && owned && may_queue(false)) {
+        if (const std::uint64_t number = submitted_; !idle() && driver<&api::cuStreamQuery>(handle) == CUDA_SUCCESS) {
+            note_finished(number);
+        }
+    }
     attach_event(made);
     return made;
 }

@@ -86,6 +86,7 @@ public:
     [[nodiscard]] static bool has_passed(Fence& fence, const ContextState& caller, Waiting waiting) noexcept;
 
     /// A fence after the last free of pool memory, with an event even if that has finished, unless none can be had now.
+    /// If it records one, `idle` then tells whether that has no work to wait for.
     [[nodiscard]] Fence after_pool_frees() noexcept;
 
     /// Calls `queue` for work that no call of the user's asked for, if the stream can safely take any now. A borrowed
@@ -120,6 +121,8 @@ public:
     std::atomic<bool> used_by_others{false};
     /// The number of the last work that freed pool memory.
     std::atomic<std::uint64_t> last_pool_free{0};
+    /// About how much of what it freed has no event after it, and was not allocated again. Only if it is exposed.
+    std::atomic<std::size_t> unmarked_pool_bytes{0};
     /// Whether its context's `Pools` lists it.
     std::atomic<bool> has_unshown_frees{false};
 

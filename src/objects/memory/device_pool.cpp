@@ -5,9 +5,6 @@
 namespace cushim::detail {
 namespace {
 
-/// The driver reserves memory for a pool in steps of this size.
-constexpr std::size_t reserving_step = std::size_t{32} << 20U;
-
 CUresult set_pool_access(CUmemoryPool pool, CUdevice peer, bool allowed) noexcept {
     CUmemAccessDesc access{};
     access.location.type = CU_MEM_LOCATION_TYPE_DEVICE;

@@ -59,7 +59,7 @@ struct PoolMemory final : Memory {
         cleanup.exposed = false;
         if (alone) {
             cleanup.free = {};
-            context().pools.note_free(*home);
+            context().pools.note_free(*home, cleanup.bytes);
         } else {
             busy.insert(home);
         }
@@ -100,6 +100,7 @@ Owner pool_memory(Submission& submission, const Context& context, std::shared_pt
         return driver<&api::cuMemAllocFromPoolAsync>(&address, bytes, pool->handle(), submission.stream());
     });
     submission.count();
+    Pools::note_allocation(*memory->home, bytes);
     // Of pool memory, this free waits for nothing.
     memory->own<&api::cuMemFree>(Freeing::after_fence, bytes);
     memory->count_in(std::move(pool));

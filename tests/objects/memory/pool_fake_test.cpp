@@ -1,6 +1,8 @@
 // Pools where it takes a scripted driver: short memory, peers, faults, and a device that has none.
 #include "objects/fixture.hpp"
 
+#include <thread>
+
 namespace cushim::test {
 namespace {
 
@@ -47,6 +49,80 @@ TEST_CASE_FIXTURE(OnFake, "the same holds for memory whose free was seen only by
     }
     CHECK(driver.count("cuEventCreate") < 25);
     CHECK_NOTHROW(Buffer<char>(rig.context, 7 * pool_mib));
+}
+
+TEST_CASE_FIXTURE(OnFake, "the same holds for frees on a stream on which this thread may record no event") {
+    driver.set_total_memory(0, 64 * pool_mib);
+    driver.set_pace(fake::Pace::until_waited);
+    for (const std::size_t parts : {1U, 10U}) {
+        const Context context = Context::create(Device{0});
+        const Stream stream{context};
+        static_cast<void>(stream.get());
+        std::vector<Buffer<char>> temporaries(parts);
+        for (Buffer<char>& part : temporaries) {
+            part = Buffer<char>::stream_ordered(stream, 40 * pool_mib / parts);
+        }
+        temporaries.clear();
+        Buffer<char>::stream_ordered(stream, 1).fill_async(0, stream);
+        bool allocated = false;
+        std::thread{[&] {
+            allocated = static_cast<bool>(attempt([&] { return Buffer<char>{context, 40 * pool_mib}; }));
+        }}.join();
+        CHECK(allocated);
+    }
+}
+
+TEST_CASE_FIXTURE(WithRig, "a pool that has ended, or stays beyond its bound, does not burden later waits") {
+    const Stream busy{context};
+    const auto queries_in_wait = [&](const std::function<void()>& before) {
+        const Stream gate{context};
+        driver.hold(gate.get());
+        module.launch("idle", {}, gate);
+        busy.wait(gate);
+        Buffer<char>::stream_ordered(busy, 4).fill_async(0, busy);
+        before();
+        driver.clear_records();
+        stream.synchronize();
+        const std::size_t queries = driver.count("cuEventQuery") + driver.count("cuEventRecord");
+        driver.release(gate.get());
+        // No wait of cushim's sees the work end.
+        while (driver.pending() != 0) {
+            std::this_thread::yield();
+        }
+        return queries;
+    };
+    const std::size_t usual = queries_in_wait([] {});
+    const MemoryPool bounded{context, {.keep_bytes = 0}};
+    const std::array<std::function<void()>, 2> causes{
+        [&] { static_cast<void>(MemoryPool{context}); },
+        [&] { static_cast<void>(Buffer<char>{bounded, busy, pool_mib}); },
+    };
+    for (const auto& cause : causes) {
+        CHECK(queries_in_wait(cause) <= usual + 4);
+        CHECK(queries_in_wait([] {}) <= usual + 4);
+        CHECK(queries_in_wait([] {}) == usual);
+    }
+    CHECK(bounded.info().reserved_bytes == 0);
+}
+
+TEST_CASE_FIXTURE(WithRig, "a kernel may use a dropped temporary's memory outside the graph only after a launch") {
+    for (const bool launched : {true, false}) {
+        Buffer<float> data;
+        const Graph graph = Graph::capture(stream, [&] {
+            launch_on(Buffer<float>::stream_ordered(stream, 4));
+            data = Buffer<float>::stream_ordered(stream, 4);
+            launch_on(data);
+        });
+        if (launched) {
+            graph.instantiate().launch(stream);
+        }
+        fill({}, stream, data, 1.F, data.size());
+        if (launched) {
+            CHECK_NOTHROW(graph.instantiate().launch(stream));
+        } else {
+            CHECK_ERROR(graph.instantiate().launch(stream), "shares memory with a temporary");
+        }
+    }
 }
 
 TEST_CASE_FIXTURE(OnFake, "peer access reaches the pools that exist and those that come, while any context has it") {
@@ -105,6 +181,12 @@ TEST_CASE_FIXTURE(WithRig, "a temporary in a loop costs the driver one allocatio
     }
     CHECK(driver.count("cuMemAllocFromPoolAsync") == 1);
     CHECK(driver.count("cuMemFreeAsync") == 1);
+    CHECK(driver.count("cuEventRecord") == 0);
+    static_cast<void>(stream.get());
+    driver.clear_records();
+    for (int again = 0; again < 40; ++again) {
+        round();
+    }
     CHECK(driver.count("cuEventRecord") == 0);
 }
 
