@@ -17,8 +17,10 @@ fake_tables = custom_target(
 # Unoptimised and in one translation unit, it builds in half the time. Only under a sanitizer, which instruments
 # every call that is not inlined, do the tests lose more than that.
 fake_optimization = 'optimization=' + (get_option('b_sanitize') == 'none' ? '0' : '1')
+# That unit has more sections than an ordinary object file of Windows can hold.
+fake_flags = ['-U_FORTIFY_SOURCE'] + (system == 'windows' ? ['-Wa,-mbig-obj'] : [])
 fake_build = {
-  'cpp_args': own_args + cpp.get_supported_arguments('-U_FORTIFY_SOURCE'),
+  'cpp_args': own_args + cpp.get_supported_arguments(fake_flags),
   'dependencies': [private_dep, system_deps],
   'gnu_symbol_visibility': 'inlineshidden',
   'override_options': own_options + [fake_optimization, 'unity=on', 'unity_size=64'],

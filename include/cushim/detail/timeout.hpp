@@ -15,6 +15,6 @@ namespace cushim::detail {
 using Timeout = std::chrono::duration<double>;
 
 /// It is finite, for programs that are compiled with -ffinite-math-only.
-inline constexpr Timeout no_timeout = Timeout::max();
+inline constexpr Timeout no_timeout = (Timeout::max)();
 
 } // namespace cushim::detail

@@ -23,11 +23,12 @@ private:
 
 class PinnedHeap final : public Pool {
 public:
-    PinnedHeap(Context context, std::size_t keep_bytes) : context_{std::move(context)}, keep_bytes_{keep_bytes} {}
+    PinnedHeap(Context context, std::size_t keep_bytes)
+        : context_{std::move(context)}, state_{state_of(context_)}, keep_bytes_{keep_bytes} {}
 
     void* allocate(std::size_t bytes, std::size_t alignment) {
-        if (state_of(context_).forked()) {
-            require_callable(state_of(context_));
+        if (state_.forked()) {
+            require_callable(state_);
         }
         if (!std::has_single_bit(alignment)) {
             reject(caller, "the alignment ", alignment, " is not a power of two");
@@ -63,7 +64,7 @@ public:
     }
 
     void deallocate(void* pointer, std::size_t bytes) noexcept {
-        if (state_of(context_).forked()) {
+        if (state_.forked()) {
             return;
         }
         const auto address = reinterpret_cast<std::uintptr_t>(pointer);
@@ -91,15 +92,15 @@ public:
     }
 
     PoolInfo info() {
-        if (state_of(context_).forked()) {
-            require_callable(state_of(context_));
+        if (state_.forked()) {
+            require_callable(state_);
         }
         const std::scoped_lock lock{mutex_};
         return info_;
     }
 
     void trim() noexcept override {
-        if (!state_of(context_).forked()) {
+        if (!state_.forked()) {
             Chunks dropped; // outlives the lock
             const std::scoped_lock lock{mutex_};
             shrink_to(0, dropped);
@@ -192,6 +193,7 @@ private:
     }
 
     const Context context_;
+    const ContextState& state_;
     const std::size_t keep_bytes_;
 
     /// Guards what follows. The driver is not called under it.

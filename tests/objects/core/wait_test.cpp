@@ -188,6 +188,7 @@ TEST_CASE("long waits of every kind end after the work, on many threads at once"
     };
     std::atomic<int> ended{0};
     std::vector<std::future<void>> waiters;
+    waiters.reserve(2 * waits.size());
     for (std::size_t i = 0; i < 2 * waits.size(); ++i) {
         waiters.push_back(std::async(std::launch::async, [&, i] {
             waits[i % waits.size()]();

@@ -218,7 +218,7 @@ PROCESS_CASE("exit lets transfers finish for a while and then fails them", trans
         std::vector<char> too_late = in_time;
         std::array<Transfer, 2> transfers;
 
-        ~Late() {
+        ~Late() { // NOLINT(bugprone-exception-escape): that fails the process, as it should
             Stream{link.context}.write_value(gate.device_view(), 1);
             const auto waited = attempt([&] { held.synchronize(); });
             if (!threads_become(0) || !transfers[0].done() || in_time != data || waited ||

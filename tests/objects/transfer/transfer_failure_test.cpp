@@ -93,9 +93,9 @@ TEST_CASE_FIXTURE(WithTransfers, "a transfer goes on with no further call, and n
 
 TEST_CASE_FIXTURE(WithTransfers, "Context::synchronize frees the staging buffers beyond 64 MiB") {
     driver.set_pace(fake::Pace::until_waited);
-    std::vector<Transfer> transfers;
-    for (int count = 0; count < 18; ++count) {
-        transfers.push_back(device.upload(host, Stream{context}));
+    std::array<Transfer, 18> transfers;
+    for (Transfer& transfer : transfers) {
+        transfer = device.upload(host, Stream{context});
     }
     CHECK(pinned() == 72 * mib);
     context.synchronize();

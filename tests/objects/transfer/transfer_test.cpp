@@ -194,7 +194,7 @@ TEST_CASE("a stream that is borrowed for each transfer has one staging buffer, a
     const std::vector<char> data = pattern(mib, 13);
     const auto device = Buffer<char>::from(data, link.stream);
     std::vector back(6, std::vector<char>(mib));
-    std::vector<Transfer> transfers;
+    std::vector<Transfer> transfers(back.size());
     const Stream owner{link.context};
     const auto on = [&](std::size_t i) {
         return Stream::borrow(link.context, i % 2 == 0 ? owner.get() : CU_STREAM_PER_THREAD);
@@ -202,7 +202,7 @@ TEST_CASE("a stream that is borrowed for each transfer has one staging buffer, a
     HeldStream held{owner};
     on(1).wait(owner);
     for (std::size_t i = 0; i < back.size(); ++i) {
-        transfers.push_back(device.download(back[i], on(i)));
+        transfers[i] = device.download(back[i], on(i));
     }
     CHECK(link.pinned() == (on_cpu() ? 0 : 2 * mib));
     const auto elsewhere = [&] { return Link{link.context, on(1)}.round_trip_by_transfers(mib); };
@@ -216,16 +216,16 @@ TEST_CASE("a stream that is borrowed for each transfer has one staging buffer, a
 TEST_CASE("threads transfer at once, also on one stream") {
     NEED_DEVICE();
     const Link shared = link_to_test_device();
-    std::vector<std::future<bool>> threads;
-    for (std::uint64_t seed = 0; seed < 6; ++seed) {
-        threads.push_back(std::async(std::launch::async, [&shared, seed] {
+    std::array<std::future<bool>, 6> threads;
+    for (std::uint64_t seed = 0; seed < threads.size(); ++seed) {
+        threads.at(seed) = std::async(std::launch::async, [&shared, seed] {
             const Link link = seed % 2 == 0 ? shared : Link{.context = shared.context};
             bool right = true;
             for (std::uint64_t round = 0; round < 4; ++round) {
                 right = link.round_trip_by_transfers(mib + seed * mib / 7, 10 * seed + round) && right;
             }
             return right;
-        }));
+        });
     }
     for (auto& thread : threads) {
         CHECK(thread.get());
