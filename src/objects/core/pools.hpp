@@ -50,7 +50,8 @@ public:
         if (!timeline.has_unshown_frees) [[unlikely]] {
             list_for_showing(timeline);
         }
-        if (timeline.is_exposed() && (timeline.unmarked_pool_bytes += bytes) >= reserving_step) [[unlikely]] {
+        if (timeline.is_exposed() && timeline.unmarked_pool_bytes.fetch_add(bytes) + bytes >= reserving_step)
+            [[unlikely]] {
             mark_frees(timeline);
         }
     }
