@@ -42,6 +42,16 @@ Cost cost_of(const Work& work) {
     return {seconds * 1e6, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / seconds * 100};
 }
 
+template <class Work>
+Cost median_cost_of(const Work& work) {
+    const std::array costs{cost_of(work), cost_of(work), cost_of(work)};
+    const auto median = [&](double Cost::* part) {
+        return std::clamp(costs[0].*part, std::min(costs[1].*part, costs[2].*part),
+                          std::max(costs[1].*part, costs[2].*part));
+    };
+    return {median(&Cost::microseconds), median(&Cost::cpu)};
+}
+
 struct Bench {
     void raw_wait() const { check(api::cuStreamSynchronize(raw)); }
     void raw_spin(std::uint64_t nanoseconds) const {
@@ -93,10 +103,10 @@ void compare_middling(const Bench& b) {
 
 void compare_long(const Bench& b) {
     constexpr std::uint64_t time = 500'000'000;
-    const Cost raw = cost_of([&] { b.raw_spin(time), b.raw_wait(); });
+    const Cost raw = median_cost_of([&] { b.raw_spin(time), b.raw_wait(); });
     std::printf("A raw wait for a 500 ms kernel takes %.0f us and %.0f%% of a core\n", raw.microseconds, raw.cpu);
     const auto report = [&](const std::string& name, const auto& work) {
-        const Cost cost = cost_of(work);
+        const Cost cost = median_cost_of(work);
         test::report_limit(name + ": CPU", "%", cost.cpu, 5);
         test::report_limit(name + ": lateness", "us", cost.microseconds - raw.microseconds, 200);
     };

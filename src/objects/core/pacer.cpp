@@ -31,8 +31,8 @@ bool Pacer::pause() noexcept {
         }
         return true;
     }
-    // Waking takes about 5 us of CPU time, so a poll every 150 us takes a thirtieth of a core.
-    const Timeout period = std::clamp<Timeout>(elapsed_ / 8192, std::min<Timeout>(elapsed_ / 32, 150us), 1ms);
+    // Waking takes 5 to 8 us of CPU time, so a poll every 180 us takes under a twentieth of a core.
+    const Timeout period = std::clamp<Timeout>(elapsed_ / 8192, std::min<Timeout>(elapsed_ / 32, 180us), 1ms);
     const Timeout asked = std::clamp<Timeout>(std::min(period, left) - platform::shortest_sleep, 1us, 1ms);
     platform::sleep_for(std::chrono::duration_cast<std::chrono::nanoseconds>(asked));
     return true;

@@ -10,24 +10,27 @@
 namespace cushim::detail {
 namespace {
 
-/// What a thread moves at a time, at most. All positions below count slices from the start of the copy.
-constexpr std::size_t largest_slice = std::size_t{128} << 10U;
-constexpr std::size_t slices_in_segment = Ring::segment_bytes / largest_slice;
+/// A slot of the ring holds one slice, which is what a thread moves at a time. All positions below count slices from
+/// the start of the copy.
+constexpr std::size_t usual_slot = std::size_t{128} << 10U;
+/// With these the device starts sooner, and each thread is a tenth slower.
+constexpr std::size_t small_slot = usual_slot / 2;
+constexpr std::size_t shortest_download = 4 * usual_slot;
 /// With this many, the caller does more good by answering the device at once than by moving slices.
 constexpr unsigned workers_to_spare_caller = 7;
 
 /// The threads' half of the work.
 class MoveSlices final : public Task {
 public:
-    MoveSlices(Ring& ring, const BlockCopy& copy, std::size_t slice_size, unsigned workers) noexcept
-        : Task{(copy.bytes() + slice_size - 1) / slice_size}, slice_bytes{slice_size},
-          slots{ring.size() / largest_slice},
-          rows_{copy, copy.upload && workers + 1 >= HostSide::threads_for_shared_cache}, ring_{ring.data()},
-          first_slot_{copy.upload ? 0 : ring.next_download(copy.bytes()) / largest_slice} {}
+    MoveSlices(Ring& ring, const BlockCopy& copy, std::size_t slot_bytes, bool has_many_threads) noexcept
+        : Task{(copy.bytes() - 1) / copy.whole_rows(slot_bytes) + 1}, slice_bytes{copy.whole_rows(slot_bytes)},
+          slots{ring.size() / slot_bytes}, slots_in_segment{Ring::segment_bytes / slot_bytes},
+          rows_{copy, copy.upload && has_many_threads}, ring_{ring.data()},
+          first_slot_{copy.upload ? 0 : ring.next_download(copy.bytes()) / slot_bytes} {}
 
     [[nodiscard]] std::byte* slot(std::size_t slice) const noexcept {
-        const std::size_t segment = (first_slot_ + slice) % slots / slices_in_segment;
-        return ring_ + segment * Ring::segment_bytes + slice % slices_in_segment * slice_bytes;
+        const std::size_t segment = (first_slot_ + slice) % slots / slots_in_segment;
+        return ring_ + segment * Ring::segment_bytes + slice % slots_in_segment * slice_bytes;
     }
     [[nodiscard]] bool is_moved(std::size_t slice) const noexcept {
         return moved_[slice % slots].load(std::memory_order_acquire) == slice + 1;
@@ -35,6 +38,7 @@ public:
 
     const std::size_t slice_bytes;
     const std::size_t slots;
+    const std::size_t slots_in_segment;
 
 private:
     void run(std::size_t slice) noexcept override {
@@ -48,7 +52,7 @@ private:
     /// It starts a segment.
     const std::size_t first_slot_;
     /// For each slot, one past the last slice that was moved through it.
-    alignas(64) std::array<std::atomic<std::size_t>, Ring::max_bytes / largest_slice> moved_{};
+    alignas(64) std::array<std::atomic<std::size_t>, Ring::max_bytes / small_slot> moved_{};
 };
 
 /// The device's half. An upload's transfers follow the threads, a download's lead them, and the leader stays within one
@@ -100,9 +104,11 @@ private:
 
     [[nodiscard]] std::size_t full_transfer() const noexcept {
         const std::size_t most =
-            std::min({slices_in_segment - queued_ % slices_in_segment, task_.slots / 4, total_ - queued_});
+            std::min({task_.slots_in_segment - queued_ % task_.slots_in_segment, task_.slots / 4, total_ - queued_});
         // A download begins and ends with short transfers, so that the threads start early and finish soon after.
-        return copy_.upload ? most : std::min(most, std::max<std::size_t>(4, std::min(queued_, total_ - queued_) / 2));
+        const std::size_t tapered =
+            std::max(shortest_download / task_.slice_bytes, std::min(queued_, total_ - queued_) / 2);
+        return copy_.upload ? most : std::min(most, tapered);
     }
 
     /// Notes the end of the oldest transfer. Waits for it if the threads have nothing left to do.
@@ -136,7 +142,9 @@ private:
 } // namespace
 
 void copy_through(Ring& ring, const BlockCopy& copy, unsigned workers) {
-    auto task = std::make_unique<MoveSlices>(ring, copy, copy.whole_rows(largest_slice), workers);
+    const bool many = workers + 1 >= HostSide::threads_for_shared_cache;
+    auto task = std::make_unique<MoveSlices>(ring, copy,
+                                             many && copy.bytes() <= Ring::max_bytes ? small_slot : usual_slot, many);
     Pipeline pipeline{ring, copy, *task};
     // A download's first transfers run while the workers wake.
     while (pipeline.queue()) {
