@@ -42,13 +42,19 @@ nvrtc_env = test_env + {
     meson.current_source_dir() / 'tsan-suppressions.txt'),
 }
 
-# ThreadSanitizer would spend minutes on these, which have one thread.
-long_and_serial = ['--test-suite-exclude=long-and-serial',
-                   '--source-file-exclude=*/limits_test.cpp,*/precompiled_process_test.cpp,*/standard_headers_test.cpp']
+# These have one thread, and would take minutes inside NVRTC under a sanitizer or Wine.
+left_out = []
+if get_option('b_sanitize') != 'none' or meson.is_cross_build()
+  left_out += '--test-suite-exclude=long-and-serial'
+endif
+if get_option('b_sanitize') != 'none'
+  more = get_option('b_sanitize') == 'thread' ? ',*/limits_test.cpp,*/precompiled_process_test.cpp' : ''
+  left_out += '--source-file-exclude=*/standard_headers_test.cpp' + more
+endif
 
 # The machine's own NVRTC, and then NVRTC 12 as its wheels lay it out.
 test('compiler-nvrtc', nvrtc_tests, depends: nvrtc_needs, env: nvrtc_env, suite: 'compiler', timeout: 300, priority: 1,
-     args: get_option('b_sanitize') == 'thread' ? long_and_serial : [])
+     args: left_out)
 if system == 'posix'
   test('compiler-nvrtc-12', nvrtc_tests, depends: nvrtc_needs, suite: ['compiler', 'repeat'], timeout: 300,
        env: nvrtc_env + {'CUSHIM_NVRTC_LIBRARY': test_parts / 'cu12/nvidia/cuda_nvrtc/lib/libnvrtc.so.12'})

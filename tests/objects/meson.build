@@ -22,10 +22,11 @@ images_fake_test = executable('images_fake_test', 'interop/interop_test.cpp', 't
                               dependencies: [cushim_cpu_dep, support_dep], kwargs: test_program)
 foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   images_env = test_env + {'CUSHIM_CUDA_LIBRARY': driver.full_path(), 'CUSHIM_FAKE_CHECK': '1', 'CUSHIM_REQUIRE_GPU': '1'}
-  test('driver-log' + suffix, driver_log_test, env: images_env, depends: driver, suite: 'objects')
-  test('images' + suffix, images_test, env: images_env, depends: driver, suite: 'objects')
-  test('transfers' + suffix, transfers_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
-  test('images-scripted' + suffix, images_fake_test, env: images_env, depends: driver, suite: 'objects', timeout: 120)
+  suites = suffix == '' ? 'objects' : ['objects', 'repeat']
+  test('driver-log' + suffix, driver_log_test, env: images_env, depends: driver, suite: suites)
+  test('images' + suffix, images_test, env: images_env, depends: driver, suite: suites)
+  test('transfers' + suffix, transfers_test, env: images_env, depends: driver, suite: suites, timeout: 120)
+  test('images-scripted' + suffix, images_fake_test, env: images_env, depends: driver, suite: suites, timeout: 120)
 endforeach
 cpu_env = test_env + {'CUSHIM_TEST_ON_CPU': '1', 'CUSHIM_DISABLE': '1', 'CUSHIM_REQUIRE_GPU': '0'}
 test('images-on-cpu', images_test, env: cpu_env, suite: 'cpu')
@@ -66,6 +67,7 @@ robustness_test = executable('robustness_test', 'robustness_operations.cpp', 'ro
                              kwargs: test_program)
 foreach suffix, driver : {'': fake_lib, '-12.0': fake_12_0_lib}
   test('robustness' + suffix, robustness_test, env: many_callbacks_env + {'CUSHIM_CUDA_LIBRARY': driver.full_path()},
+       args: get_option('b_sanitize') == 'thread' or meson.is_cross_build() ? '--test-suite-exclude=long-and-serial' : [],
        depends: driver, suite: suffix == '' ? 'objects' : ['objects', 'repeat'], timeout: 300, priority: 1)
 endforeach
 

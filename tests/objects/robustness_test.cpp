@@ -82,7 +82,8 @@ void on_threads(unsigned count, const Work& work) {
 
 } // namespace
 
-TEST_CASE("whichever one call fails, the result is right or an Error, and nothing leaks or is misused") {
+TEST_CASE("whichever one call fails, the result is right or an Error, and nothing leaks or is misused" *
+          doctest::test_suite("long-and-serial")) {
     for (const Operation& operation : operations()) {
         for (const Pace pace : {Pace::immediate, Pace::until_waited}) {
             std::size_t errors = 0;

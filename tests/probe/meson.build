@@ -15,7 +15,7 @@ probe_parts = {
   'dependency': probe_needed,
   'dependent': probe_dependent,
 }
-probe_suites = {'output': 'probe', 'causes': 'probe'}
+probe_suites = {'output': 'probe', 'causes': ['probe', 'causes']}
 if 'nvrtc' in library_units
   probe_parts += {'plugin': shared_module('plugin', 'plugin.cpp', dependencies: cushim_dep, kwargs: test_program)}
   probe_suites += {'real_parts': 'probe', 'gpu': 'gpu'}
@@ -29,5 +29,5 @@ foreach name, target : probe_parts
 endforeach
 foreach name, suite : probe_suites
   test('probe-' + name, python, args: [python_test, files(f'test_@name@.py'), probe_paths], depends: probe_targets,
-       env: test_env, suite: suite, timeout: 300, is_parallel: suite != 'gpu')
+       env: test_env, suite: suite, timeout: 300, is_parallel: name != 'gpu')
 endforeach

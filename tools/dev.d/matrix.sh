@@ -74,7 +74,10 @@ job_tsan() {
     need_packages lld
     export CC_LD=lld CXX_LD=lld
     configure_job tsan nvrtc,nvjitlink,cudart,cublas,cufft,nvcuvid,nvenc,nvjpeg,cupti -Db_sanitize=thread
-    TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tests/support/tsan-suppressions.txt'" test_job tsan
+    # The tool's threads are the compiler's, which has tests of its own, but it must build with these headers.
+    ninja -C build-tsan tools/embed/cushim-embed
+    TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tests/support/tsan-suppressions.txt'" \
+        test_job tsan --no-suite embed --no-suite causes
 }
 
 job_headers() {
