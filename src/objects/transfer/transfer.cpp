@@ -43,8 +43,8 @@ struct TransferState {
     Timeout sleep_until_reached(Timeout timeout) noexcept {
         const ContextState& state = state_of(context);
         const BackendScope route = state.route();
-        // The fake may run the work only in a wait of the driver's.
-        if (!staged || (timeout == no_timeout && work_is_on_host())) {
+        // Only an event tells of a fault. The fake may run the work only in a wait of the driver's.
+        if (!staged || !fence.event || (timeout == no_timeout && work_is_on_host())) {
             return timeout;
         }
         Pacer pacer{timeout};
