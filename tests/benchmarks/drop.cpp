@@ -1,5 +1,6 @@
 // What a drop costs beside a long kernel, and whether idle streams and live objects make anything slower.
 #include "benchmarks/gpu_main.hpp"
+#include "benchmarks/spin.hpp"
 #include "support/bench.hpp"
 
 #include <cushim/cushim.hpp>
@@ -10,22 +11,6 @@
 using namespace cushim;
 
 namespace {
-
-constexpr std::string_view ptx = R"(.version 7.0
-.target sm_70
-.address_size 64
-.visible .entry touch(.param .u64 data) { ret; }
-.visible .entry spin(.param .u64 p_time) {
-    .reg .u64 end, now; .reg .pred early;
-    ld.param.u64 end, [p_time];
-    mov.u64 now, %globaltimer;
-    add.u64 end, end, now;
-again:
-    mov.u64 now, %globaltimer;
-    setp.lt.u64 early, now, end;
-    @early bra again;
-    ret;
-})";
 
 void compare_drops(const Context& gpu, const Module& module) {
     const Stream busy{gpu};
@@ -56,7 +41,7 @@ void compare_drops(const Context& gpu, const Module& module) {
                                         {"PinnedBuffer", dropping([&] { return PinnedBuffer<char>{gpu, 4096}; })},
                                         {"Array", dropping([&] { return Array<float>{gpu, 64, 64}; })},
                                         {"Texture", dropping([&] { return Texture{Buffer<float>{gpu, 64}}; })},
-                                        {"Module", dropping([&] { return Module::load(gpu, ptx); })}});
+                                        {"Module", dropping([&] { return Module::load(gpu, test::spin_ptx); })}});
     test::report_limit("The slowest of cushim's", "ms", *std::max_element(medians.begin() + 1, medians.end()), 0.1);
 }
 
@@ -71,7 +56,7 @@ struct Crowd {
 
     Context gpu = Context::create(Device{0});
     Stream stream{gpu};
-    Module module = Module::load(gpu, ptx);
+    Module module = Module::load(gpu, test::spin_ptx);
     Buffer<char> kept{gpu, 1};
     std::vector<std::pair<Stream, Buffer<char>>> idle;
 };
@@ -103,7 +88,7 @@ void compare_crowds() {
 int main() {
     return test::run_on_gpu([] {
         const Context gpu{Device{0}};
-        compare_drops(gpu, Module::load(gpu, ptx));
+        compare_drops(gpu, Module::load(gpu, test::spin_ptx));
         compare_crowds();
     });
 }

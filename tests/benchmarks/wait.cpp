@@ -1,5 +1,6 @@
 // What a wait costs in time and in CPU, beside the driver's, which spins.
 #include "benchmarks/gpu_main.hpp"
+#include "benchmarks/spin.hpp"
 #include "support/bench.hpp"
 
 #include <cushim/cushim.hpp>
@@ -12,22 +13,6 @@
 using namespace cushim;
 
 namespace {
-
-constexpr std::string_view ptx = R"(.version 7.0
-.target sm_70
-.address_size 64
-.visible .entry empty() { ret; }
-.visible .entry spin(.param .u64 p_time) {
-    .reg .u64 end, now; .reg .pred early;
-    ld.param.u64 end, [p_time];
-    mov.u64 now, %globaltimer;
-    add.u64 end, end, now;
-again:
-    mov.u64 now, %globaltimer;
-    setp.lt.u64 early, now, end;
-    @early bra again;
-    ret;
-})";
 
 struct Cost {
     double microseconds;
@@ -64,7 +49,7 @@ struct Bench {
     Stream stream{gpu};
     Stream lent{gpu};
     CUstream raw = lent.get();
-    Module module = Module::load(gpu, ptx);
+    Module module = Module::load(gpu, test::spin_ptx);
     Kernel<std::uint64_t> spin = module.kernel<std::uint64_t>("spin");
     CUfunction raw_spinner = module.function("spin").get();
 };

@@ -48,7 +48,7 @@ Event::Event(const Context& context, const EventOptions& options) {
 
 Event Event::borrow(const Context& context, CUevent handle, KeepAlive keep_alive) {
     const auto state = detail::borrow_resource<EventState>(context, handle, std::move(keep_alive), "Event::borrow");
-    state->recorded = true;
+    state->records = 1;
     state->expose();
     return Event{state};
 }
@@ -62,7 +62,6 @@ void Event::record(const Stream& stream) const {
     call_driver<&api::cuEventRecord>(state.handle, on.handle);
     state.callbacks.assign(on.callbacks().get());
     state.captured = captured;
-    state.recorded = true;
     ++state.records;
 }
 
@@ -94,8 +93,8 @@ float Event::elapsed_ms(const Event& start, const Event& stop) {
     float milliseconds = 0;
     const CUresult result =
         driver<&api::cuEventElapsedTime_v1>(&milliseconds, state_of(start).handle, state_of(stop).handle);
-    if (result == CUDA_ERROR_INVALID_HANDLE && !(state_of(start).recorded && state_of(stop).recorded)) {
-        detail::fail(result, "Event::elapsed_ms", state_of(start).recorded ? "the stop" : "the start",
+    if (result == CUDA_ERROR_INVALID_HANDLE && (state_of(start).records == 0 || state_of(stop).records == 0)) {
+        detail::fail(result, "Event::elapsed_ms", state_of(start).records != 0 ? "the stop" : "the start",
                      " event was never recorded");
     }
     check(result, "cuEventElapsedTime");

@@ -13,8 +13,8 @@ struct EventState final : HandleState<CUevent> {
 
     bool timing{true};
     bool blocking_sync{false};
+    /// A borrowed one counts as recorded.
     std::atomic<unsigned> records{0};
-    std::atomic<bool> recorded{false};
     std::atomic<bool> captured{false};
     CallbackOrder callbacks;
 };

@@ -18,9 +18,14 @@ namespace cushim::detail {
     return block.span.address + (z * block.layout.slice_height + y) * block.layout.pitch;
 }
 
+/// Of its elements alone.
+[[nodiscard]] inline std::size_t packed_bytes(const Block& block) noexcept {
+    return block.row_bytes() * block.extent.height * block.extent.depth;
+}
+
 /// Whether there is no padding between its elements.
 [[nodiscard]] inline bool is_packed(const Block& block) noexcept {
-    return block.span.bytes == block.row_bytes() * block.extent.height * block.extent.depth;
+    return block.span.bytes == packed_bytes(block);
 }
 
 /// One row.

@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace cushim::detail {
 namespace {
@@ -227,7 +226,7 @@ bool download_in_one_wait(const BlockCopy& copy, Timeline& timeline) {
     copy.queue(buffer.data(), 0, copy.bytes());
     check(wait_for_stream(timeline), "cuStreamSynchronize");
     buffer.last_use.number = 0;
-    HostSide{copy, false}.move(buffer.data(), 0, copy.bytes());
+    HostSide{copy.host, copy.upload, false}.move(buffer.data(), 0, copy.bytes());
     return true;
 }
 
@@ -254,20 +253,15 @@ void queue_host_rows(const Block& host, bool upload, CUstream stream, const std:
         queue(host);
         return;
     }
-    const std::size_t row = host.row_bytes();
-    const std::size_t height = host.extent.height;
-    const std::size_t rows = height * host.extent.depth;
-    const auto row_at = [&](std::size_t i) {
-        return first + (row_address(host, i % height, i / height) - host.span.address);
-    };
-    std::vector<std::byte> packed(row * rows);
-    for (std::size_t i = 0; upload && i < rows; ++i) {
-        std::memcpy(&packed[i * row], row_at(i), row);
+    const HostSide rows{host, upload, false};
+    std::vector<std::byte> packed(rows.bytes);
+    if (upload) {
+        rows.move(packed.data(), 0, packed.size());
     }
     queue(Block::over(host_span(packed), Side::host, host.element_size, host.extent, {}));
     call_driver<&api::cuStreamSynchronize>(stream);
-    for (std::size_t i = 0; !upload && i < rows; ++i) {
-        std::memcpy(row_at(i), &packed[i * row], row);
+    if (!upload) {
+        rows.move(packed.data(), 0, packed.size());
     }
 }
 

@@ -25,7 +25,7 @@ public:
     MoveSlices(Ring& ring, const BlockCopy& copy, std::size_t slot_bytes, bool has_many_threads) noexcept
         : Task{(copy.bytes() - 1) / copy.whole_rows(slot_bytes) + 1}, slice_bytes{copy.whole_rows(slot_bytes)},
           slots{ring.size() / slot_bytes}, slots_in_segment{Ring::segment_bytes / slot_bytes},
-          rows_{copy, copy.upload && has_many_threads}, ring_{ring.data()},
+          rows_{copy.host, copy.upload, copy.upload && has_many_threads}, ring_{ring.data()},
           first_slot_{copy.upload ? 0 : ring.next_download(copy.bytes()) / slot_bytes} {}
 
     [[nodiscard]] std::byte* slot(std::size_t slice) const noexcept {

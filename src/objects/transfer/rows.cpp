@@ -75,8 +75,8 @@ void BlockCopy::queue(std::byte* staged, std::size_t offset, std::size_t bytes) 
     }
 }
 
-HostSide::HostSide(const BlockCopy& copy, bool in_shared_cache) noexcept
-    : upload{copy.upload}, bytes{copy.bytes()}, rows_{longest_rows(copy.host)},
+HostSide::HostSide(const Block& host, bool is_upload, bool in_shared_cache) noexcept
+    : upload{is_upload}, bytes{packed_bytes(host)}, rows_{longest_rows(host)},
       copy_{way_to_copy(rows_, upload, in_shared_cache)} {}
 
 void HostSide::move(std::byte* staged, std::size_t offset, std::size_t count) const noexcept {

@@ -7,10 +7,6 @@ namespace cushim::detail {
 
 using CopyBytes = void (*)(std::byte* to, const std::byte* from, std::size_t bytes) noexcept;
 
-[[nodiscard]] inline std::size_t packed_bytes(const Block& block) noexcept {
-    return block.row_bytes() * block.extent.height * block.extent.depth;
-}
-
 /// A copy between the caller's memory, which has no owner, and the device's. The two have the same extent.
 struct BlockCopy {
     bool upload;
@@ -34,7 +30,7 @@ public:
     static constexpr unsigned threads_for_shared_cache = 12;
 
     /// `in_shared_cache` keeps the staged bytes in the cache that all cores share, at a price to each core.
-    HostSide(const BlockCopy& copy, bool in_shared_cache) noexcept;
+    HostSide(const Block& host, bool is_upload, bool in_shared_cache) noexcept;
 
     /// Copies a part to `staged` in an upload, and from there in a download.
     void move(std::byte* staged, std::size_t offset, std::size_t count) const noexcept;

@@ -50,8 +50,8 @@ class StagedTransfer {
 public:
     /// `threads` is the most that it may use, its caller included.
     StagedTransfer(const BlockCopy& copy, ChunkPlan chunks, unsigned threads) noexcept
-        : plan{std::move(chunks)}, rows_{copy, threads >= HostSide::threads_for_shared_cache}, threads_{threads},
-          last_{plan.before + plan.chunks} {}
+        : plan{std::move(chunks)}, rows_{copy.host, copy.upload, threads >= HostSide::threads_for_shared_cache},
+          threads_{threads}, last_{plan.before + plan.chunks} {}
     StagedTransfer(const StagedTransfer&) = delete;
     StagedTransfer& operator=(const StagedTransfer&) = delete;
     ~StagedTransfer() { static_cast<void>(stop()); }
