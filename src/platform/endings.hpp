@@ -1,0 +1,32 @@
+// Running code as a thread or the process ends. The binary must stay loaded: see `keep_loaded`.
+#pragma once
+
+#include <cstdint>
+
+namespace cushim::platform {
+
+/// Runs the handler as the process exits, after the static destructors and exit handlers of this binary. A binary has
+/// one such handler.
+void on_last_exit(void (*handler)() noexcept) noexcept;
+
+/// Runs the handler on a thread that faults or aborts, with a name for that such as "SIGSEGV", and then does what would
+/// have happened without it. An earlier handler of the app's may mend the fault, so it can run more than once. A binary
+/// has one such handler, which may do only what a signal handler may.
+void on_crash(void (*handler)(const char* cause) noexcept) noexcept;
+
+/// A pointer for each thread, which unlike a `thread_local` object is also cleaned up if it is set during that thread's
+/// own clean-up. It has no destructor.
+class ThreadPointer {
+public:
+    /// `at_end` gets the pointer of each thread that ends with one, which is null by then. False if the system is out
+    /// of such pointers.
+    [[nodiscard]] bool create(void (*at_end)(void*)) noexcept;
+    /// Changes neither errno nor the system's last error.
+    [[nodiscard]] void* get() const noexcept;
+    [[nodiscard]] bool set(void* pointer) const noexcept;
+
+private:
+    std::uintptr_t key_{};
+};
+
+} // namespace cushim::platform
