@@ -77,6 +77,7 @@ endif
 cushim_lib = static_library(
   'cushim',
   api_headers,
+  shared_platform_object,
   cpp_args: own_args,
   dependencies: [cushim_layers, private_dep, system_deps],
   kwargs: archive,

@@ -1,5 +1,5 @@
-# The archives of generated code. Sets core_lib, table_libs, api_headers, dropin_libs, and by key dropin_deps and
-# dropin_args.
+# The archives of generated code. Sets core_lib, table_libs, api_headers, dropin_libs, shared_platform_object, and by
+# key dropin_deps and dropin_args.
 api_headers = []
 table_libs = []
 dropin_libs = []
@@ -23,6 +23,14 @@ hide_symbols = files('../../tools/hide_symbols.py')
 core_args = own_args + log_args + no_lto_args + (cpp.get_id() == 'gcc' ? '--param=ggc-min-heapsize=400000' : [])
 # Some of NVIDIA's headers cannot share a translation unit.
 one_by_one = archive + {'override_options': for_size + 'unity=off'}
+
+# A member of both cushim and cushim-trace. It is the same object in each, so the linker takes one and has no use for
+# the other.
+compiled = static_library('cushim-shared', cpp_args: core_args, dependencies: [platform_deps['shared'], system_deps],
+                          include_directories: include_directories('..', '../../include'), kwargs: as_one)
+shared_platform_object = custom_target(input: compiled.extract_all_objects(recursive: false), output: 'cushim-shared.o',
+                                       command: [python, '-S', hide_symbols, '@INPUT@', '@OUTPUT@'],
+                                       build_by_default: false)
 
 foreach key, units : library_units
   headers = []

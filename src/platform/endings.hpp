@@ -11,11 +11,11 @@ void on_last_exit(void (*handler)() noexcept) noexcept;
 
 /// Runs the handler on a thread that faults or aborts, with a name for that such as "SIGSEGV", and then does what would
 /// have happened without it. An earlier handler of the app's may mend the fault, so it can run more than once. A binary
-/// has one such handler, which may do only what a signal handler may.
+/// has one such handler, which may do only what a signal handler may. A signal that the app ignores is left alone.
 void on_crash(void (*handler)(const char* cause) noexcept) noexcept;
 
 /// A pointer for each thread, which unlike a `thread_local` object is also cleaned up if it is set during that thread's
-/// own clean-up. It has no destructor.
+/// own clean-up (on Windows, only if `at_end` sets it). It has no destructor.
 class ThreadPointer {
 public:
     /// `at_end` gets the pointer of each thread that ends with one, which is null by then. False if the system is out
@@ -27,6 +27,10 @@ public:
 
 private:
     std::uintptr_t key_{};
+#ifdef _WIN32
+    struct Slot;
+    void (*at_end_)(void*){};
+#endif
 };
 
 } // namespace cushim::platform

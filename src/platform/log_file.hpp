@@ -13,6 +13,7 @@ namespace cushim::platform {
 ///
 /// Adding allocates nothing and may be done in a signal handler. It raises no signal, as for a closed pipe or a size
 /// limit would be usual. If the app has closed the descriptor or reused its number, the path is opened again.
+/// A forked child must make its own: it would share the lock of its parent's.
 class LogFile {
 public:
     /// A line of at most this many bytes is never mixed with another writer's, even in a pipe.
@@ -43,8 +44,19 @@ public:
     [[nodiscard]] static std::string_view error_text(int error, std::span<char> buffer) noexcept;
 
 private:
+    /// As many of the first lines as one write can add unmixed.
+    [[nodiscard]] std::string_view first_piece(std::string_view lines) const noexcept {
+        if (regular_ || lines.size() <= longest_line) {
+            return lines;
+        }
+        const std::size_t end = lines.rfind('\n', longest_line - 1);
+        return lines.substr(0, end == std::string_view::npos ? longest_line : end + 1);
+    }
+
     std::string path_;
-    std::atomic<std::intptr_t> handle_{-1};
+    // What is opened for appending cannot overwrite, so `insert` opens the file once more. Zero if not open.
+    std::atomic<std::uint64_t> for_append_{0};
+    std::atomic<std::uint64_t> for_insert_{0};
     int open_error_ = 0;
     bool regular_ = false;
 };

@@ -2,7 +2,8 @@
 subdir(system)
 portable_sources = {
   'loader': files('files.cpp', 'folder_lists.cpp', 'loader_cache.cpp'),
-  'objects': files('cgroups.cpp', 'demangle.cpp', 'encoding.cpp', 'processor.cpp', 'std_path.cpp'),
+  'objects': files('encoding.cpp', 'processor.cpp', 'std_path.cpp'),
+  'shared': files('cgroups.cpp', 'demangle.cpp'),
   'compiler': files('storage.cpp'),
   'cpu': files('call_paths.cpp', 'fiber_switch.cpp', 'fibers.cpp'),
 }

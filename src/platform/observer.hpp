@@ -28,7 +28,7 @@ private:
 [[nodiscard]] unsigned long process_id() noexcept;
 [[nodiscard]] unsigned long thread_id() noexcept;
 
-/// The calling thread's name, in UTF-8; empty if it has none.
+/// The calling thread's name; empty if it has none. Linux cuts it at 15 bytes, even within a UTF-8 character.
 [[nodiscard]] std::string thread_name();
 
 /// The path of the program or plugin that holds this code; empty if the system does not tell.
