@@ -4,6 +4,7 @@
 #   cushim-KEY        that library's C symbols
 #   cushim            image, objects, compiler and math
 #   cushim-cpu        the CPU device
+#   cushim-trace      the trace layer, with the wrappers of every library
 # A folder's dependency holds its sources, which the archive that names it compiles.
 
 # Exceptions stay on whatever the parent's flags: the raw layers catch bad_alloc so that their callers need not. One
@@ -96,4 +97,5 @@ cushim_dep = declare_dependency(
 meson.override_dependency('cushim', cushim_dep)
 
 subdir('cpu')
+subdir('trace')
 subdir('fake')

@@ -1,14 +1,18 @@
 #include "loader/binding.hpp"
 
 #include "loader/descriptor.hpp"
+#include "loader/intercept.hpp"
 #include "loader/log.hpp"
 #include "loader/state.hpp"
+#include "platform/optional_symbol.hpp"
 #include "platform/shared_library.hpp"
 
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <utility>
+
+CUSHIM_OPTIONAL_SYMBOL(cushim::detail::Intercept, cushim_trace_intercept)
 
 namespace cushim::detail {
 namespace {
@@ -43,6 +47,11 @@ platform::AnyFunction find_symbol(void* handle, Symbol symbol) noexcept {
     return function;
 }
 
+platform::AnyFunction store_function(void* pointer, platform::AnyFunction function) noexcept {
+    std::atomic_ref{*static_cast<platform::AnyFunction*>(pointer)}.store(function, std::memory_order_release);
+    return function;
+}
+
 } // namespace
 
 const char* const unrecognized_result = "unrecognized result";
@@ -51,12 +60,20 @@ bool has_symbol(Symbol symbol) noexcept {
     return find_symbol(handle_of(symbol.library), symbol) != nullptr;
 }
 
-platform::AnyFunction bind(void* slot, LibraryId library, const char* symbol) noexcept {
+platform::AnyFunction bind(void* slot, LibraryId library, const char* symbol, platform::AnyFunction relay) noexcept {
+    if (CUSHIM_IS_LINKED(cushim_trace_intercept)) {
+        if (const platform::AnyFunction wrapper = cushim_trace_intercept(&slot, library, symbol)) {
+            return wrapper;
+        }
+    }
+    return relay != nullptr ? store_function(slot, relay) : bind_pointer(slot, library, symbol);
+}
+
+platform::AnyFunction bind_pointer(void* pointer, LibraryId library, const char* symbol) noexcept {
     void* handle = handle_of(library);
     const platform::AnyFunction function = find_symbol(handle, {library, symbol});
     if (function != nullptr) {
-        std::atomic_ref{*static_cast<platform::AnyFunction*>(slot)}.store(function, std::memory_order_release);
-        return function;
+        return store_function(pointer, function);
     }
     if (handle != nullptr) {
         log(LogLevel::debug, "the ", name(library), " library has no ", symbol);
@@ -86,7 +103,7 @@ bool translate_token(void*& pointer, LibraryId library, std::span<const char* co
         return true;
     }
     platform::AnyFunction address = nullptr;
-    if (bind(static_cast<void*>(&address), library, names[index]) == nullptr) {
+    if (bind_pointer(static_cast<void*>(&address), library, names[index]) == nullptr) {
         failed_bind.is_variable = true;
         return false;
     }

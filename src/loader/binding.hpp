@@ -13,8 +13,12 @@ namespace cushim::detail {
 using AnyFunction = void (*)();
 
 /// Finds the symbol and stores it in the slot. If it is missing, returns null and leaves the slot as it is, so that a
-/// later call finds a library that `retry` has loaded.
-AnyFunction bind(void* slot, LibraryId library, const char* symbol) noexcept;
+/// later call finds a library that `retry` has loaded. A `relay` is stored in the symbol's place. While the trace is
+/// on, the slot gets the trace's wrapper, whose own call comes here again.
+AnyFunction bind(void* slot, LibraryId library, const char* symbol, AnyFunction relay = nullptr) noexcept;
+
+/// The same for a pointer that is no slot of a table, and so is never traced.
+AnyFunction bind_pointer(void* pointer, LibraryId library, const char* symbol) noexcept;
 
 /// A call that cushim answered because the library or the symbol is missing.
 struct Miss {
@@ -49,9 +53,17 @@ struct Binding {
 
     /// For a function that stays between the caller and the library.
     template <class Function>
-    static Function bind_once(Function& slot, const char* symbol) noexcept {
-        const Function bound = CUSHIM_READ_SLOT(slot);
-        return bound != nullptr ? bound : reinterpret_cast<Function>(bind(static_cast<void*>(&slot), symbol));
+    static Function bind_relay(Function& slot, const char* symbol, Function relay) noexcept {
+        return reinterpret_cast<Function>(
+            detail::bind(static_cast<void*>(&slot), Library, symbol, reinterpret_cast<AnyFunction>(relay)));
+    }
+
+    /// The library's function behind a relay.
+    template <class Function>
+    static Function bind_once(Function& real, const char* symbol) noexcept {
+        const Function bound = CUSHIM_READ_SLOT(real);
+        return bound != nullptr ? bound
+                                : reinterpret_cast<Function>(bind_pointer(static_cast<void*>(&real), Library, symbol));
     }
 
     static Status status() noexcept { return Traits::from(missed(Traits::library, NoLibrary, NoSymbol)); }

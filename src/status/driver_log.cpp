@@ -19,8 +19,6 @@
 #include <memory>
 
 namespace cushim::detail {
-
-#if CUDA_VERSION >= 12090
 namespace {
 
 constexpr auto log_time_length = std::ssize(std::string_view{"[06:37:14.303]"});
@@ -28,21 +26,6 @@ constexpr std::size_t whole_log_bytes = 25600;
 
 /// A string of C's, so that searching the log cannot throw.
 using LogQuote = std::array<char, 1024>;
-
-/// Where this thread's unread lines begin, once it has read any.
-constinit thread_local CUlogIterator unread_log{};
-constinit thread_local bool has_read_log = false;
-
-bool read_new_log(char* log) noexcept {
-    std::size_t size = whole_log_bytes;
-    if (is_error(api::cuLogsDumpToMemory(has_read_log ? &unread_log : nullptr, log, &size, 0)) ||
-        size > whole_log_bytes) {
-        return false;
-    }
-    log[size] = '\0';
-    has_read_log = has_read_log || is_ok(api::cuLogsCurrent(&unread_log, 0));
-    return true;
-}
 
 /// Whether the line is at most two seconds old. Time zones differ by quarter hours, so those are left out.
 bool is_recent(const char* line) noexcept {
@@ -114,21 +97,31 @@ void find_failure(char* log, int result, std::string_view function, LogQuote& qu
 
 } // namespace
 
+void DriverLogReader::add_failure(std::string& reason, int result, std::string_view function, Calls calls) {
+    const std::unique_ptr<char[]> log{new char[whole_log_bytes + 1]}; // NOLINT(modernize-avoid-c-arrays)
+    std::size_t size = whole_log_bytes;
+    if (is_error(calls.dump(has_read_ ? &unread_ : nullptr, log.get(), &size, 0)) || size > whole_log_bytes) {
+        return;
+    }
+    log[size] = '\0';
+    has_read_ = has_read_ || is_ok(calls.current(&unread_, 0));
+    LogQuote quote;
+    quote[0] = '\0';
+    find_failure(log.get(), result, function, quote);
+    if (quote[0] != '\0') {
+        reason.append(reason.empty() ? "" : "; ").append(printable(quote.data()));
+    }
+}
+
+#if CUDA_VERSION >= 12090
+
 void add_driver_log(std::string& reason, int result, std::string_view function) {
+    static constinit thread_local DriverLogReader reader;
     // Where the app called cuInit itself, cushim has not been watching for forks.
     const bool may_call =
         driver_initialised || (is_loaded(LibraryId::cuda) && !forked_after_init() && !platform::may_be_forked());
-    if (!may_call || result == CUDA_ERROR_DEINITIALIZED || !has<&api::cuLogsDumpToMemory>()) {
-        return;
-    }
-    const std::unique_ptr<char[]> log{new char[whole_log_bytes + 1]}; // NOLINT(modernize-avoid-c-arrays)
-    LogQuote quote;
-    quote[0] = '\0';
-    if (read_new_log(log.get())) {
-        find_failure(log.get(), result, function, quote);
-    }
-    if (quote[0] != '\0') {
-        reason.append(reason.empty() ? "" : "; ").append(printable(quote.data()));
+    if (may_call && result != CUDA_ERROR_DEINITIALIZED && has<&api::cuLogsDumpToMemory>()) {
+        reader.add_failure(reason, result, function, {api::cuLogsDumpToMemory, api::cuLogsCurrent});
     }
 }
 

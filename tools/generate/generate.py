@@ -9,7 +9,16 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from cushim_generate import GeneratorError, descriptor, library_files, table, toolkit, unit_files, wheels  # noqa: E402
+from cushim_generate import (  # noqa: E402
+    GeneratorError,
+    descriptor,
+    library_files,
+    table,
+    toolkit,
+    trace_file,
+    unit_files,
+    wheels,
+)
 from cushim_generate.preprocessor import Preprocessor  # noqa: E402
 
 
@@ -17,12 +26,12 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "action",
-        choices=["plan", "libraries", "renames", "unit"],
+        choices=["plan", "libraries", "renames", "unit", "trace", "trace-units"],
         help="plan: print the include folders, units and own sources; the others write files",
     )
     parser.add_argument("--include", action="append", default=[], metavar="FOLDER")
     parser.add_argument("--library", action="append", default=[], metavar="KEY")
-    parser.add_argument("--unit")
+    parser.add_argument("--unit", action="append", default=[], metavar="NAME")
     parser.add_argument("--system", choices=["linux", "windows"], default="linux")
     parser.add_argument("--layout", type=Path, metavar="OBJECT", help="libraries: layout.cpp, compiled")
     parser.add_argument("--fetch-into", type=Path, metavar="FOLDER", help="plan: where pip may put missing headers")
@@ -77,10 +86,16 @@ def generate(arguments: argparse.Namespace, libraries: list[descriptor.Library])
         )
     elif arguments.action == "renames":
         files = library_files.renames_file(chosen, preprocessor)
+    elif arguments.action == "trace-units":
+        files = trace_file.units_file(arguments.unit)
     else:
-        unit = next(unit for unit in chosen[0].units if unit.name == arguments.unit)
+        unit = next(unit for unit in chosen[0].units if unit.name in arguments.unit)
         unit = toolkit.with_optional_headers(unit, preprocessor)
-        files = unit_files.unit_files(chosen[0], unit, table.read_table(chosen[0], unit, preprocessor))
+        symbols = table.read_table(chosen[0], unit, preprocessor)
+        if arguments.action == "trace":
+            files = trace_file.trace_file(chosen[0], unit, symbols, preprocessor.whole(unit))
+        else:
+            files = unit_files.unit_files(chosen[0], unit, symbols)
     for name, text in files.items():
         path = arguments.output / name
         # An untouched file spares all that includes it from being compiled again.

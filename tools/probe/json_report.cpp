@@ -1,39 +1,14 @@
 #include "json_report.hpp"
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "status/judge.hpp"
 
 #include <algorithm>
-#include <array>
 #include <concepts>
-#include <cstdio>
 
 namespace cushim::probe {
 namespace {
-
-std::string escape(char32_t unit) {
-    std::array<char, 16> text{};
-    (void)std::snprintf(text.data(), text.size(), "\\u%04x", static_cast<unsigned>(unit));
-    return text.data();
-}
-
-std::string quote(std::string_view text) {
-    std::string json = "\"";
-    while (!text.empty()) {
-        const auto [code, length, valid] = detail::first_character(text);
-        text.remove_prefix(length);
-        if (code == '"' || code == '\\') {
-            json += {'\\', static_cast<char>(code)};
-        } else if (code >= 0x20 && code < 0x7F) {
-            json += static_cast<char>(code);
-        } else if (code <= 0xFFFF) {
-            json += escape(code);
-        } else {
-            json += escape(0xD800 + ((code - 0x10000) >> 10U)) + escape(0xDC00 + (code & 0x3FFU));
-        }
-    }
-    return json + '"';
-}
 
 /// An object or an array that is being filled.
 class Json {
@@ -43,7 +18,7 @@ public:
 
     template <class Value>
     Json& add(std::string_view key, const Value& value) {
-        return add_line(quote(key) + ": " + text_of(value));
+        return add_line(detail::json_string(key) + ": " + text_of(value));
     }
 
     template <class Value>
@@ -67,7 +42,7 @@ private:
         } else if constexpr (std::integral<Value>) {
             return std::to_string(value);
         } else {
-            return quote(value);
+            return detail::json_string(value);
         }
     }
 

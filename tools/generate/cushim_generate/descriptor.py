@@ -46,6 +46,7 @@ class Results:
     owner: str
     enum: str
     success: str
+    not_ready: str
     no_library: str
     no_symbol: str
     extra_names: dict[str, str]
@@ -78,6 +79,7 @@ class Library:
     version: list[str]
     stub_text: str
     stub_result: int
+    host_pointers: bool
     results: Results
     units: list[Unit]
 
@@ -163,6 +165,7 @@ def read_results(key: str, section: Section) -> Results:
         owner=section.text("owner", key),
         enum=section.text("enum", result_type),
         success=section.text("success"),
+        not_ready=section.text("not_ready", ""),
         no_library=section.text("no_library"),
         no_symbol=section.text("no_symbol"),
         extra_names=section.pairs("extra_names"),
@@ -204,6 +207,7 @@ def read_library(path: Path) -> Library:
         version=main.words("version", "none"),
         stub_text=main.text("stub_text", ""),
         stub_result=int(main.text("stub_result", "0")),
+        host_pointers=main.flag("host_pointers"),
         results=read_results(path.stem, sections["results"]),
         units=[read_unit(name.split()[1], section) for name, section in sections.items() if name.startswith("unit ")],
     )

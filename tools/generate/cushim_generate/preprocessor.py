@@ -55,10 +55,13 @@ class Preprocessor:
             return next((line for line in str(error).splitlines() if "error" in line and line[0] != "#"), str(error))
         return ""
 
+    def whole(self, unit: Unit) -> str:
+        """The preprocessed text of the unit's headers and of all that they include."""
+        return DIRECTIVE.sub("", self.run(opening(unit, ""), unit.stand_ins))
+
     def enum(self, unit: Unit, name: str) -> str:
         """The definition of an enum, whichever header has it; or nothing."""
-        text = DIRECTIVE.sub("", self.run(opening(unit, ""), unit.stand_ins))
-        found = re.search(rf"typedef\s+enum\s*\w*\s*\{{[^}}]*\}}\s*{name}\s*;", text)
+        found = re.search(rf"typedef\s+enum\s*\w*\s*\{{[^}}]*\}}\s*{name}\s*;", self.whole(unit))
         return found[0] if found else ""
 
     def unit_files(self, unit: Unit, variant: str = "") -> list[tuple[str, str]]:

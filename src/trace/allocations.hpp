@@ -1,0 +1,45 @@
+#pragma once
+
+#include "platform/static_mutex.hpp"
+#include "trace/call.hpp"
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+namespace cushim::trace {
+
+/// The allocations that have not been freed. Threads seldom meet, since each address has one of many locks.
+class Allocations {
+public:
+    struct Remaining {
+        std::uint64_t count = 0;
+        std::uint64_t bytes = 0;
+        /// The largest first.
+        std::vector<Allocation> largest;
+    };
+
+    void add(const Allocation& allocation);
+    /// Its `from` is null if the address is not known.
+    Allocation take(std::uint64_t address);
+    Remaining remaining();
+
+private:
+    static constexpr std::size_t most_listed = 20;
+
+    struct alignas(64) Shard {
+        platform::StaticMutex mutex;
+        std::unordered_map<std::uint64_t, Allocation> live;
+        /// Those whose address was given out again: they went with their context, or were freed where cushim cannot
+        /// see.
+        Remaining replaced;
+    };
+
+    static void list(Remaining& remaining, const Allocation& allocation);
+    static void count(Remaining& remaining, const Allocation& allocation);
+    Shard& shard_of(std::uint64_t address) noexcept;
+
+    std::array<Shard, 64> shards_;
+};
+
+} // namespace cushim::trace

@@ -1,0 +1,110 @@
+// How a wrapper gets into its slot, and what it does around each call.
+//
+// A wrapper first calls what its slot held, which loads the library and comes to `cushim_trace_intercept` again. That
+// call is bound to `Traced::next`, so a missing function is traced as any other, and `retry` works as ever.
+#include "trace/call.hpp"
+
+#include "trace/tracer.hpp"
+
+#include <cushim/detail/compiler.hpp>
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace cushim::trace {
+namespace {
+
+/// The function whose wrapper is on its way to the binder.
+constinit thread_local const Traced* binding = nullptr;
+
+Traced* hook_function(const Unit& unit, std::size_t index, std::size_t number, AnyFunction& slot) noexcept {
+    const Function& function = unit.functions[index];
+    // If this is the wrapper already, the hook has been set too.
+    const AnyFunction binder = std::atomic_ref{slot}.load(std::memory_order_acquire);
+    std::unique_ptr<Traced> made{new (std::nothrow)
+                                     Traced{unit, function, unit.names + function.name, index, number, binder, binder}};
+    Traced* known = nullptr;
+    return unit.hooks[index].compare_exchange_strong(known, made.get()) ? made.release() : known;
+}
+
+AnyFunction wrap(AnyFunction& slot, LibraryId library, const char* symbol) noexcept {
+    std::size_t number = 0;
+    for (const Unit* unit : units()) {
+        for (std::size_t index = 0; unit->library == library && index < unit->functions.size(); ++index) {
+            if (std::strcmp(unit->names + unit->functions[index].name, symbol) == 0 &&
+                hook_function(*unit, index, number + index, slot) != nullptr) {
+                std::atomic_ref{slot}.store(unit->wrapper(index), std::memory_order_release);
+                return unit->wrapper(index);
+            }
+        }
+        number += unit->functions.size();
+    }
+    return nullptr;
+}
+
+void judge(Call& call) noexcept {
+    const Unit& unit = call.traced.unit;
+    const Function& function = call.traced.function;
+    if (function.failure == Failure::status) {
+        std::memcpy(&call.code, static_cast<const char*>(call.result) + unit.fields[function.result].place,
+                    sizeof call.code);
+        call.outcome = call.code == unit.success     ? Outcome::success
+                       : call.code == unit.not_ready ? Outcome::not_ready
+                                                     : Outcome::failure;
+    } else if (function.failure == Failure::negative) {
+        std::ptrdiff_t count = 0;
+        std::memcpy(&count, call.result, sizeof count);
+        call.code = static_cast<int>(std::min<std::ptrdiff_t>(count, 0));
+        call.outcome = count < 0 ? Outcome::failure : Outcome::success;
+    }
+}
+
+} // namespace
+
+Call::Call(const Hook& hook, const void* const* argument_addresses) noexcept
+    : traced{*hook.load(std::memory_order_acquire)}, arguments{argument_addresses}, next{CUSHIM_READ_SLOT(traced.next)},
+      thread{this_thread()} {
+    if (thread != nullptr) {
+        if (traced.function.effect != Effect::none) {
+            try {
+                thread->before(*this);
+            } catch (...) { // NOLINT(bugprone-empty-catch): the call goes on without its effect
+            }
+        }
+        outer = std::exchange(thread->current, this);
+        start = now();
+    }
+    if (next == traced.binder) {
+        binding = &traced;
+    }
+}
+
+void Call::end(const void* result_address) noexcept {
+    if (thread == nullptr) {
+        return;
+    }
+    duration = now() - start;
+    thread->current = outer;
+    result = result_address;
+    judge(*this);
+    try {
+        thread->after(*this);
+    } catch (...) { // NOLINT(bugprone-empty-catch): out of memory, which must not reach the app
+    }
+}
+
+extern "C" CUSHIM_HIDDEN detail::Intercept cushim_trace_intercept;
+
+AnyFunction cushim_trace_intercept(void** slot, LibraryId library, const char* symbol) noexcept {
+    if (!is_on()) {
+        return nullptr;
+    }
+    if (const Traced* own = std::exchange(binding, nullptr)) {
+        *slot = &own->next;
+        return nullptr;
+    }
+    return wrap(*static_cast<AnyFunction*>(*slot), library, symbol);
+}
+
+} // namespace cushim::trace

@@ -1,0 +1,74 @@
+// What each mode implements.
+#pragma once
+
+#include "trace/call.hpp"
+#include "trace/kernel_names.hpp"
+#include "trace/output.hpp"
+
+#include <chrono>
+#include <memory>
+
+namespace cushim::trace {
+
+class Recorder;
+
+inline std::int64_t now() noexcept {
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds{1};
+}
+
+/// One thread's part of a recorder, so that threads share nothing on the way of a call. It is never freed: when its
+/// thread ends, a new one takes it over. What its members throw costs the trace that call, and the app nothing.
+class ThreadRecorder {
+public:
+    ThreadRecorder() = default;
+    ThreadRecorder(const ThreadRecorder&) = delete;
+    ThreadRecorder& operator=(const ThreadRecorder&) = delete;
+    virtual ~ThreadRecorder() = default;
+
+    virtual void begin_thread() {}
+    virtual void end_thread() noexcept {}
+    /// Only for a function with an effect.
+    virtual void before(Call& call) = 0;
+    virtual void after(Call& call) = 0;
+    /// For the call that this thread is in as it crashes. It runs in a signal handler.
+    virtual void crashed(const Call& /*call*/, const char* /*cause*/) noexcept {}
+
+    Call* current = nullptr;
+    std::atomic<bool> is_taken{true};
+    ThreadRecorder* older = nullptr;
+};
+
+/// A process's trace. It is never freed, since calls may come until the very end.
+class Recorder {
+public:
+    explicit Recorder(const std::string& path) : output{path} {}
+    Recorder(const Recorder&) = delete;
+    Recorder& operator=(const Recorder&) = delete;
+    virtual ~Recorder() = default;
+
+    /// Runs once, perhaps after other threads' first calls.
+    virtual void start() {}
+    virtual std::unique_ptr<ThreadRecorder> make_thread() = 0;
+    virtual void at_exit() {}
+    /// It runs in a signal handler.
+    virtual void at_crash() noexcept {}
+
+    /// `Thread` is what `make_thread` makes.
+    template <class Thread, class Visit>
+    void for_each_thread(Visit visit) const {
+        for (ThreadRecorder* thread = newest.load(std::memory_order_acquire); thread; thread = thread->older) {
+            visit(static_cast<Thread&>(*thread));
+        }
+    }
+
+    Output output;
+    std::atomic<ThreadRecorder*> newest{nullptr};
+    /// Keeps the parent's recorder reachable, so that leak checkers pass over it.
+    const Recorder* parent = nullptr;
+};
+
+std::unique_ptr<Recorder> make_lines(const std::string& path, bool only_failures);
+std::unique_ptr<Recorder> make_summary(const std::string& path);
+std::unique_ptr<Recorder> make_timeline(const std::string& path, bool forked);
+
+} // namespace cushim::trace
