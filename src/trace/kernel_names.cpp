@@ -27,9 +27,11 @@ const KernelName* KernelNames::intern(std::string_view symbol) {
     if (plain.size() > longest_kernel_name) {
         plain = plain.substr(0, longest_kernel_name) + "...";
     }
-    KernelName name{quoted(plain), detail::json_string(plain)};
+    KernelName name{{}, quoted(plain), detail::json_string(plain)};
     name_bytes_ += symbol.size() + name.for_terminal.size() + name.for_json.size() + (2 * sizeof name);
-    return &by_symbol_.emplace(symbol, std::move(name)).first->second;
+    const auto added = by_symbol_.emplace(symbol, std::move(name)).first;
+    added->second.symbol = added->first;
+    return &added->second;
 }
 
 void KernelNames::remember(std::uint64_t kernel, Known known) {
@@ -37,7 +39,7 @@ void KernelNames::remember(std::uint64_t kernel, Known known) {
     if (is_new || place->second.owner != known.owner) {
         by_owner_.emplace(known.owner, kernel);
     }
-    if (place->second.name != known.name) {
+    if (is_new || place->second.name != known.name) {
         ++changes_;
     }
     place->second = known;
@@ -49,12 +51,12 @@ void KernelNames::Reader::before(Call& call) {
     }
     call.traced.unit.apply_effect(call.traced.index, call.arguments, *this);
     call.kernel_handle = launched_;
-    Recent& recent = recent_[spread(launched_) % recent_.size()];
+    Recent& recent = this->recent(launched_);
     const std::uint64_t changes = names_.changes_.load(std::memory_order_acquire);
-    if (recent.kernel != launched_ || recent.changes != changes || recent.name == nullptr) {
+    if (recent.kernel != launched_ || recent.changes != changes) {
         const std::scoped_lock lock{names_.mutex_};
         const auto known = names_.by_handle_.find(launched_);
-        recent = {launched_, changes, known != names_.by_handle_.end() ? known->second.name : nullptr};
+        recent = {launched_, changes, known != names_.by_handle_.end() ? known->second.name : nullptr, nullptr};
     }
     call.kernel = recent.name;
 }
@@ -68,10 +70,14 @@ void KernelNames::Reader::after(Call& call) {
         const platform::Unnoticed unnoticed;
         call.traced.unit.apply_effect(call.traced.index, call.arguments, *this);
     } else if (effect == Effect::launches && call.kernel == nullptr && call.traced.unit.library == LibraryId::cuda) {
-        // The handle came some other way, and may go unseen too, so the answer is not kept.
+        // The handle came some other way, and may be reused unseen too, so the driver is asked each time.
         if (const char* symbol = ask_kernel_symbol(call.kernel_handle)) {
-            const std::scoped_lock lock{names_.mutex_};
-            call.kernel = names_.intern(symbol);
+            const KernelName*& told = recent(call.kernel_handle).told;
+            if (told == nullptr || told->symbol != symbol) {
+                const std::scoped_lock lock{names_.mutex_};
+                told = names_.intern(symbol);
+            }
+            call.kernel = told;
         }
     }
 }

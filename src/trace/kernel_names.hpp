@@ -9,12 +9,13 @@
 #include <map>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 namespace cushim::trace {
 
-/// Demangled, cut to length and in quotes. It is never freed, since a timeline may write it after its module is gone.
+/// It is never freed, since a timeline may write it after its module is gone.
 struct KernelName {
+    std::string_view symbol;
+    /// Demangled, cut to length and in quotes.
     std::string for_terminal;
     std::string for_json;
 };
@@ -40,7 +41,11 @@ public:
             std::uint64_t kernel;
             std::uint64_t changes;
             const KernelName* name;
+            /// The driver's last answer, for a handle with no name.
+            const KernelName* told;
         };
+
+        Recent& recent(std::uint64_t kernel) noexcept { return recent_[spread(kernel) % recent_.size()]; }
 
         KernelNames& names_;
         std::array<Recent, 64> recent_{};
@@ -57,7 +62,7 @@ private:
     const KernelName* intern(std::string_view symbol);
     void remember(std::uint64_t kernel, Known known);
 
-    /// Counts from 1 the times that a handle has lost its name.
+    /// Counts from 1 the times that a handle has gained or lost its name.
     std::atomic<std::uint64_t> changes_{1};
     platform::StaticMutex mutex_;
     std::unordered_map<std::uint64_t, Known> by_handle_;

@@ -9,6 +9,9 @@
 #include "trace/driver_effects.hpp"
 
 #include <cushim/detail/compiler.hpp>
+#include <cushim/diagnosis.hpp>
+
+#include <array>
 
 namespace cushim::trace {
 namespace {
@@ -118,7 +121,10 @@ std::string cause_of_failure(const Call& call, detail::DriverLogReader& reader) 
     const LibraryId library = call.traced.unit.library;
     const char* title = detail::descriptor_of(library).title;
     if (detail::load_failed(library)) {
-        return detail::concat(title, " is not loaded");
+        // That sentence is long, and takes a look at the machine.
+        static constinit std::array<std::atomic<bool>, all_libraries.size()> is_explained{};
+        const bool is_first = !is_explained.at(static_cast<std::size_t>(library)).exchange(true);
+        return detail::concat(title, " is not loaded", is_first ? ". " + explain(library) : "");
     }
     if (CUSHIM_READ_SLOT(call.traced.next) == call.traced.binder) {
         return detail::concat("this version of ", title, " does not have the function");

@@ -24,6 +24,11 @@ struct Slice {
     Outcome outcome;
 };
 
+/// Long enough for a slow disk or pipe.
+Deadline last_chance() noexcept {
+    return now() + std::chrono::nanoseconds{std::chrono::seconds{5}}.count();
+}
+
 class Timeline final : public Recorder {
 public:
     Timeline(const std::string& path, bool forked) : Recorder{path}, file{output, forked}, is_direct{forked} {}
@@ -31,7 +36,7 @@ public:
     void start() override;
     std::unique_ptr<ThreadRecorder> make_thread() override;
     void at_exit() override;
-    void at_crash() noexcept override { write_all(Patience::brief); }
+    void at_crash() noexcept override { write_all(last_chance()); }
 
     void wake_writer() noexcept { wake_.notify_one(); }
 
@@ -43,7 +48,7 @@ public:
 
 private:
     /// Whether more has come meanwhile than is worth sleeping on.
-    bool write_all(Patience patience) noexcept;
+    bool write_all(Deadline deadline) noexcept;
     [[noreturn]] void run_writer() noexcept;
 
     platform::Thread writer_;
@@ -94,13 +99,12 @@ public:
         const std::scoped_lock lock{writing_};
         slice_start_ = own + R"(,"ph":"X","ts":)";
         if (!name.empty()) {
-            timeline_.file.add(own + R"(,"ph":"M","name":"thread_name","args":{"name":)" + detail::json_string(name) +
-                                   "}}\n",
-                               Patience::endless);
+            timeline_.file.add(
+                own + R"(,"ph":"M","name":"thread_name","args":{"name":)" + detail::json_string(name) + "}}\n", never);
         }
     }
 
-    void end_thread() noexcept override { write(Patience::endless); }
+    void end_thread() noexcept override { write(never); }
 
     void before(Call& call) override { kernels_.before(call); }
 
@@ -115,27 +119,28 @@ public:
         ring_[added % ring_size] = {call.start, call.duration, &call.traced, call.kernel, call.code, call.outcome};
         added_.store(added + 1, std::memory_order_release);
         if (timeline_.is_direct.load(std::memory_order_relaxed)) [[unlikely]] {
-            write(Patience::brief);
+            write(last_chance());
         }
     }
 
     void crashed(const Call& call, const char* cause) noexcept override {
-        if (const auto lock = lock_with(writing_, Patience::brief)) {
+        const Deadline deadline = last_chance();
+        if (const auto lock = lock_until(writing_, deadline)) {
             Cursor cursor{text_.data()};
             add_slice(cursor, {call.start, now() - call.start, &call.traced, call.kernel, 0, Outcome::failure}, cause);
-            timeline_.file.add(cursor.text(), Patience::brief);
+            timeline_.file.add(cursor.text(), deadline);
         }
     }
 
     /// Writes all that is in the ring now. Returns whether it has filled up much meanwhile.
-    bool write(Patience patience) noexcept {
+    bool write(Deadline deadline) noexcept {
         const std::uint64_t end = added_.load(std::memory_order_acquire);
         while (written_.load(std::memory_order_acquire) < end) {
-            const auto lock = lock_with(writing_, patience);
+            const auto lock = lock_until(writing_, deadline);
             if (!lock) {
                 break;
             }
-            write_some(patience);
+            write_some(deadline);
         }
         return added_.load(std::memory_order_relaxed) - end >= ring_size / 8;
     }
@@ -155,7 +160,7 @@ private:
         }
         while (waiting() > ring_size / 4 * 3) {
             if (const std::unique_lock lock{writing_, std::try_to_lock}) {
-                write_some(Patience::endless);
+                write_some(never);
             } else {
                 std::this_thread::yield();
             }
@@ -163,14 +168,14 @@ private:
     }
 
     /// As much as the text buffer holds. It needs `writing_`.
-    void write_some(Patience patience) noexcept {
+    void write_some(Deadline deadline) noexcept {
         const std::uint64_t end = added_.load(std::memory_order_acquire);
         std::uint64_t next = written_.load(std::memory_order_relaxed);
         Cursor cursor{text_.data()};
         for (; next < end && cursor.text().size() + longest_event <= text_.size(); ++next) {
             add_slice(cursor, ring_[next % ring_size], nullptr);
         }
-        timeline_.file.add(cursor.text(), patience);
+        timeline_.file.add(cursor.text(), deadline);
         written_.store(next, std::memory_order_release);
     }
 
@@ -207,7 +212,7 @@ private:
 
 void Timeline::start() {
     // Even with no call to write yet, this finds a file that holds something else.
-    file.add("", Patience::endless);
+    file.add("", never);
     const auto run = [](void* self) { static_cast<Timeline*>(self)->run_writer(); };
     if (!is_direct && !output.has_failed() && !writer_.start(run, this, "cushim-trace")) {
         is_direct = true;
@@ -218,9 +223,9 @@ std::unique_ptr<ThreadRecorder> Timeline::make_thread() {
     return std::make_unique<ThreadTimeline>(*this);
 }
 
-bool Timeline::write_all(Patience patience) noexcept {
+bool Timeline::write_all(Deadline deadline) noexcept {
     bool is_busy = false;
-    for_each_thread<ThreadTimeline>([&](ThreadTimeline& thread) { is_busy = thread.write(patience) || is_busy; });
+    for_each_thread<ThreadTimeline>([&](ThreadTimeline& thread) { is_busy = thread.write(deadline) || is_busy; });
     return is_busy;
 }
 
@@ -228,7 +233,7 @@ void Timeline::run_writer() noexcept {
     // Nobody else takes this lock. A wake that comes too early is lost, and its thread can write for itself.
     std::mutex mutex;
     for (std::unique_lock lock{mutex};;) {
-        if (!write_all(Patience::endless)) {
+        if (!write_all(never)) {
             wake_.wait_for(lock, std::chrono::milliseconds{10});
         }
     }
@@ -236,8 +241,8 @@ void Timeline::run_writer() noexcept {
 
 void Timeline::at_exit() {
     is_direct = true;
-    write_all(Patience::brief);
-    file.end();
+    write_all(last_chance());
+    file.end(last_chance());
 }
 
 } // namespace

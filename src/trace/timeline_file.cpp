@@ -4,6 +4,7 @@
 #include "platform/files.hpp"
 #include "platform/observer.hpp"
 #include "platform/threads.hpp"
+#include "trace/recorder.hpp"
 
 #include <utility>
 
@@ -14,14 +15,14 @@ constexpr std::string_view closing = "]\n";
 
 } // namespace
 
-std::unique_lock<platform::StaticMutex> lock_with(platform::StaticMutex& mutex, Patience patience) noexcept {
-    if (patience == Patience::endless) {
+std::unique_lock<platform::StaticMutex> lock_until(platform::StaticMutex& mutex, Deadline deadline) noexcept {
+    if (deadline == never) {
         return std::unique_lock{mutex};
     }
-    constexpr int tries = 10'000;
+    const platform::Unnoticed unnoticed;
     std::unique_lock lock{mutex, std::defer_lock};
-    for (int tried = 0; tried < tries && !lock.try_lock(); ++tried) {
-        platform::sleep_for(std::chrono::microseconds{100});
+    while (!lock.try_lock() && now() < deadline) {
+        platform::sleep_for(platform::shortest_sleep);
     }
     return lock;
 }
@@ -40,8 +41,8 @@ void TimelineFile::write(std::string_view events) noexcept {
     }
 }
 
-void TimelineFile::add(std::string_view events, Patience patience) noexcept {
-    if (const auto lock = lock_with(mutex_, patience)) {
+void TimelineFile::add(std::string_view events, Deadline deadline) noexcept {
+    if (const auto lock = lock_until(mutex_, deadline)) {
         if (!std::exchange(is_opened_, true)) {
             write(output_.is_regular() || is_forked_ ? process_event_ : opening_);
         }
@@ -51,8 +52,8 @@ void TimelineFile::add(std::string_view events, Patience patience) noexcept {
     }
 }
 
-void TimelineFile::end() noexcept {
-    const auto lock = lock_with(mutex_, Patience::brief);
+void TimelineFile::end(Deadline deadline) noexcept {
+    const auto lock = lock_until(mutex_, deadline);
     if (lock && is_opened_ && !output_.is_regular() && !is_forked_ && !std::exchange(is_closed_, true)) {
         output_.append(closing);
     }

@@ -5,11 +5,12 @@
 
 namespace cushim::trace {
 
-/// Whether to wait for a lock however long it takes. At a crash or an exit, its holder may be this very thread.
-enum class Patience : std::uint8_t { endless, brief };
+/// When to stop waiting for a lock, by `now()`. At a crash or an exit, its holder may be this very thread.
+using Deadline = std::int64_t;
+inline constexpr Deadline never = INT64_MAX;
 
-/// Holds the lock unless patience ran out.
-std::unique_lock<platform::StaticMutex> lock_with(platform::StaticMutex& mutex, Patience patience) noexcept;
+/// Holds the lock unless the deadline has passed.
+std::unique_lock<platform::StaticMutex> lock_until(platform::StaticMutex& mutex, Deadline deadline) noexcept;
 
 /// The JSON array of Chrome's trace format, which Perfetto reads. Each event is a line that begins with its comma.
 ///
@@ -19,8 +20,8 @@ class TimelineFile {
 public:
     TimelineFile(Output& output, bool forked);
 
-    void add(std::string_view events, Patience patience) noexcept;
-    void end() noexcept;
+    void add(std::string_view events, Deadline deadline) noexcept;
+    void end(Deadline deadline) noexcept;
 
     /// `,{"pid":N`
     [[nodiscard]] const std::string& event_start() const noexcept { return event_start_; }
