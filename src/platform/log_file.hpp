@@ -57,6 +57,9 @@ private:
     // What is opened for appending cannot overwrite, so `insert` opens the file once more. Zero if not open.
     std::atomic<std::uint64_t> for_append_{0};
     std::atomic<std::uint64_t> for_insert_{0};
+#ifdef _WIN32
+    void* append_mutex_{};
+#endif
     int open_error_ = 0;
     bool regular_ = false;
 };

@@ -22,6 +22,20 @@ int keep_log_handle(HANDLE file, std::atomic<std::uint64_t>& stored) noexcept {
     return 0;
 }
 
+/// One for all that append to the file, or null: under Wine, two appends can land in one
+/// place. A thread that crashes may take it again, and one that is killed gives it up.
+HANDLE append_mutex_for(HANDLE file) {
+    BY_HANDLE_FILE_INFORMATION identity{};
+    if (GetFileInformationByHandle(file, &identity) == 0) {
+        return nullptr;
+    }
+    std::string name = "cushim-log";
+    for (const DWORD part : {identity.dwVolumeSerialNumber, identity.nFileIndexHigh, identity.nFileIndexLow}) {
+        name += '-' + std::to_string(part);
+    }
+    return CreateMutexA(nullptr, FALSE, name.c_str());
+}
+
 int write_to_log(HANDLE file, std::string_view bytes) noexcept {
     while (!bytes.empty()) {
         DWORD written = 0;
@@ -87,26 +101,31 @@ LogFile::LogFile(std::string path) noexcept : path_{std::move(path)} {
                                                   share_all, nullptr, OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr),
                                       for_append_);
         regular_ = open_error_ == 0 && GetFileType(log_handle(for_append_)) == FILE_TYPE_DISK;
+        append_mutex_ = regular_ ? append_mutex_for(log_handle(for_append_)) : nullptr;
     } catch (const std::bad_alloc&) {
         open_error_ = ERROR_NOT_ENOUGH_MEMORY;
     }
 }
 
 LogFile::~LogFile() {
-    for (const std::uint64_t stored : {for_append_.load(), for_insert_.load()}) {
-        if (stored != 0) {
-            CloseHandle(log_handle(stored));
+    for (HANDLE handle : {log_handle(for_append_), log_handle(for_insert_), append_mutex_}) {
+        if (handle != nullptr) {
+            CloseHandle(handle);
         }
     }
 }
 
 int LogFile::append(std::string_view lines) noexcept {
     HANDLE file = path_.empty() ? GetStdHandle(STD_ERROR_HANDLE) : log_handle(for_append_);
+    const bool locked = append_mutex_ != nullptr && WaitForSingleObject(append_mutex_, INFINITE) != WAIT_FAILED;
     int error = open_error_;
     while (error == 0 && !lines.empty()) {
         const std::string_view piece = first_piece(lines);
         error = write_to_log(file, piece);
         lines.remove_prefix(piece.size());
+    }
+    if (locked) {
+        ReleaseMutex(append_mutex_);
     }
     return error;
 }

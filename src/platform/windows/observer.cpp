@@ -24,8 +24,12 @@ std::size_t copy_if_readable(const void* from, std::span<char> into) noexcept {
     while (copied < into.size()) {
         const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + copied;
         const std::size_t count = std::min(into.size() - copied, page - address % page);
-        if (ReadProcessMemory(GetCurrentProcess(), reinterpret_cast<const void*>(address), &into[copied], count,
-                              nullptr) == 0) {
+        const auto* start = reinterpret_cast<const void*>(address);
+        // Wine would read even a page that is closed or only reserved.
+        MEMORY_BASIC_INFORMATION region{};
+        if (VirtualQuery(start, &region, sizeof region) == 0 || region.State != MEM_COMMIT ||
+            (region.Protect & (PAGE_NOACCESS | PAGE_GUARD)) != 0 ||
+            ReadProcessMemory(GetCurrentProcess(), start, &into[copied], count, nullptr) == 0) {
             break;
         }
         copied += count;
