@@ -60,8 +60,9 @@ std::string printable(std::string_view text) {
     while (!text.empty()) {
         const auto [code, length, valid] = first_character(text);
         const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-        // Unicode's line breaks, and its overrides of the writing direction.
-        const bool moves_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+        // Unicode's line breaks, and its marks and overrides of the writing direction.
+        const bool moves_text = code == 0x061C || code == 0x200E || code == 0x200F ||
+                                (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
         for (const char letter : text.substr(0, length)) {
             const auto byte = static_cast<unsigned char>(letter);
             if (!valid || is_control || moves_text) {
