@@ -64,7 +64,8 @@ def string_access(function: Function, position: int, given: Spelling) -> Access 
 def may_be_array(function: Function, position: int, given: Spelling) -> bool:
     name = function.parameters[position].name
     # CUDA's arrays are handles.
-    is_plural = MANY.search(name) and not ONE.fullmatch(name) and not ("rray" in given.base and name.endswith("rray"))
+    is_cuda_array = "array" in given.base.lower() and name.endswith("rray")
+    is_plural = MANY.search(name) and not ONE.fullmatch(name) and not is_cuda_array
     neighbours = function.parameters[max(position - 1, 0) : position + 2]
     is_counted = not COUNT.fullmatch(name) and any(COUNT.fullmatch(other.name) for other in neighbours)
     return bool(given.bracketed or is_plural or is_counted)
