@@ -1,4 +1,4 @@
-# One for each way in. tests/examples/ runs them.
+# One for each way in. tests/examples/ runs them. Each links the trace layer, so CUSHIM_TRACE shows its calls.
 examples = {}
 subdir('dropin')
 subdir('typed')

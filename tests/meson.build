@@ -27,6 +27,7 @@ if math_keys.length() > 0
   subdir('math')
 endif
 subdir('fake')
+subdir('trace')
 subdir('docs')
 subdir('gpu')
 if system == 'posix'

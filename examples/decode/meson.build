@@ -1,1 +1,1 @@
-examples += {'decode': executable('decode', 'decode.cpp', dependencies: cushim_dep)}
+examples += {'decode': executable('decode', 'decode.cpp', dependencies: [cushim_dep, cushim_trace_dep])}

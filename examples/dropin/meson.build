@@ -1,1 +1,1 @@
-examples += {'dropin': executable('dropin', 'dropin.c', dependencies: cushim_cuda_dep)}
+examples += {'dropin': executable('dropin', 'dropin.c', dependencies: [cushim_cuda_dep, cushim_trace_dep])}

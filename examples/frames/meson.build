@@ -4,4 +4,5 @@ frames_kernels = custom_target(
   depfile: 'frames_kernels.embed.d',
   command: [embed, '@INPUT@', '--name', 'frames_kernels', '--arch', 'compute_75', '--cpu', '--output', '@OUTDIR@'],
 )
-examples += {'frames': executable('frames', 'frames.cpp', frames_kernels, dependencies: cushim_cpu_dep)}
+examples += {'frames': executable('frames', 'frames.cpp', frames_kernels,
+                                  dependencies: [cushim_cpu_dep, cushim_trace_dep])}

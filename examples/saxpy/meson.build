@@ -5,4 +5,5 @@ saxpy_kernels = custom_target(
   depfile: 'saxpy_kernels.embed.d',
   command: [embed, '@INPUT@', '--name', 'saxpy_kernels', '--cpu', '--output', '@OUTDIR@'],
 )
-examples += {'saxpy': executable('saxpy', saxpy_sources[0], saxpy_kernels, dependencies: cushim_cpu_dep)}
+examples += {'saxpy': executable('saxpy', saxpy_sources[0], saxpy_kernels,
+                                 dependencies: [cushim_cpu_dep, cushim_trace_dep])}

@@ -10,6 +10,10 @@ EchoRecord record;
 } // namespace
 
 Reply echo(const char* symbol, std::initializer_list<SeenArgument> arguments) {
+    if (*record.symbol != '\0') {
+        record.repeated = record.repeated || std::strcmp(symbol, record.symbol) == 0;
+        return {1};
+    }
     record.symbol = symbol;
     auto& [bytes, size] = record.arguments;
     size = 0;

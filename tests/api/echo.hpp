@@ -21,12 +21,14 @@ struct ArgumentBytes {
     std::size_t size = 0;
 };
 
-/// An echo library's last call. The library exports `cushim_echo_record()`, which returns it.
+/// An echo library's first call since `symbol` was emptied: the trace may ask the driver about a call that failed.
+/// The library exports `cushim_echo_record()`, which returns it.
 struct EchoRecord {
     const char* symbol = "";
     ArgumentBytes arguments;
     /// What the next call returns: 0 or 1.
     int reply = 0;
+    bool repeated = false;
 };
 
 struct SeenArgument {

@@ -12,6 +12,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
 #include <utility>
 
 namespace cushim::test {
@@ -147,6 +148,10 @@ std::string fault_in_echo(const Call& call, const Exchange& done, const EchoReco
     if (std::string_view{record.symbol} != call.symbol || std::string_view{call.has_asks} != call.symbol) {
         return std::string{"reached "} + record.symbol + " and has<> asks for " + call.has_asks;
     }
+    // The trace reads the log after a failure, also after one of the log's own functions.
+    if (record.repeated && !contains(call.symbol, "cuLogs")) {
+        return "called twice";
+    }
     if (sent != std::string(record.arguments.bytes.data(), record.arguments.bytes.data() + record.arguments.size)) {
         return "arguments changed";
     }
@@ -155,8 +160,8 @@ std::string fault_in_echo(const Call& call, const Exchange& done, const EchoReco
     return intact ? "" : "result changed";
 }
 
-void run_alone(const std::string& situation) {
-    Variables quiet{{"CUSHIM_LOG", std::nullopt}, {"CUSHIM_DISABLE", std::nullopt}};
+void run_alone(const std::string& situation, Variables quiet = {}) {
+    quiet.insert({{"CUSHIM_LOG", std::nullopt}, {"CUSHIM_DISABLE", std::nullopt}, {"CUSHIM_TRACE", std::nullopt}});
     for (const detail::Descriptor& library : detail::descriptors()) {
         quiet[library.variable] = std::nullopt;
     }
@@ -164,6 +169,26 @@ void run_alone(const std::string& situation) {
     CHECK(done.status == 0);
     CHECK(done.out == "");
     CHECK(done.err == "");
+}
+
+/// The situation makes `repeats` calls of each function in turn. Each must give one line, which has `piece`.
+void run_traced(const std::string& situation, int repeats, std::string_view piece) {
+    const TempFolder folder;
+    run_alone(situation, {{"CUSHIM_TRACE", "calls"}, {"CUSHIM_TRACE_FILE", folder / "trace"}});
+    std::istringstream trace{read_file(folder / "trace")};
+    std::string line;
+    for (const Unit* unit : units()) {
+        for (const Call& call : unit->calls) {
+            const std::string start = std::string{" "} + call.symbol + '(';
+            for (int made = 0; made < repeats; ++made) {
+                std::getline(trace, line);
+                const bool is_its_line = line.starts_with('[') && line.find(start) + start.size() - 1 == line.find('(');
+                REQUIRE_MESSAGE(is_its_line, "expected", start, " and found ", line);
+                CHECK_MESSAGE((call.fallback != Fallback::status || contains(line, piece)), line);
+            }
+        }
+    }
+    CHECK_FALSE_MESSAGE(std::getline(trace, line), line);
 }
 
 TEST_CASE("alone: no library" * doctest::skip()) {
@@ -234,6 +259,11 @@ TEST_CASE("with a library that exports almost nothing every function gives its d
 
 TEST_CASE("every function reaches its namesake with its arguments and result intact") {
     run_alone("echo");
+}
+
+TEST_CASE("traced, every function does the same and gives one line for each call") {
+    run_traced("echo", 2 * rounds, ") = ");
+    run_traced("no library", 2, " is not loaded");
 }
 
 } // namespace

@@ -1,4 +1,5 @@
-# Every generated function is called with no library, a stub, a nearly empty library and an echo library.
+# Every generated function is called with no library, a stub, a nearly empty library and an echo library, and
+# again with the trace on.
 api_test_args = own_args + cpp.get_supported_arguments('-Wno-return-type-c-linkage')
 echo_record = static_library('echo-record', 'echo.cpp', pic: true, include_directories: tests_include,
                              kwargs: test_program)
@@ -25,7 +26,7 @@ foreach key, dependency : dropin_deps
 endforeach
 
 api_test = executable('api-test', 'calls.cpp', 'every_function.cpp', 'results.cpp', api_calls, cpp_args: api_test_args,
-                      dependencies: [support_dep, all_dropins], kwargs: test_program_apart)
+                      dependencies: [support_dep, all_dropins, cushim_trace_dep], kwargs: test_program_apart)
 api_env = {
   'UBSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(meson.current_source_dir() / 'ubsan-suppressions.txt'),
   'CUSHIM_TEST_MODULES': meson.current_build_dir(),

@@ -6,6 +6,9 @@ if 'nvrtc' in library_units
             timeout: 600)
 endif
 benchmark('launch', executable('launch_benchmark', 'launch.cpp', dependencies: [cushim_dep, private_dep, bench_dep]))
+benchmark('trace', executable('trace-bench', 'trace.cpp',
+                              dependencies: [dropin_deps['cuda'], cushim_trace_dep, private_dep, bench_dep]),
+          args: [trace_stand_in, without_and_with_trace], timeout: 120)
 benchmark('drop', executable('drop-bench', 'drop.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 benchmark('wait', executable('wait-bench', 'wait.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)
 benchmark('pools', executable('pools-bench', 'pools.cpp', dependencies: [cushim_dep, bench_dep]), timeout: 120)

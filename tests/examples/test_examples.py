@@ -1,10 +1,13 @@
 """Runs the examples as a user would: with no CUDA, with parts of it, and on a GPU."""
 
+import collections
 import os
 import re
 import subprocess
 
 import support
+
+import traces
 
 # The start of an ELF file whose machine is 190, NVIDIA's GPUs.
 CUBIN = re.compile(rb"\x7fELF\x02\x01\x01.{11}\xbe\x00", re.DOTALL)
@@ -79,7 +82,7 @@ class WithoutGpu(Example):
             self.assertEqual(output, "GPU 0: Card, 5000 MiB\n")
 
 
-class OnGpu(Example):
+class GpuExample(Example):
     def output(self, name: str, **variables: str) -> str:
         """In this process's own environment, which may be what leads to CUDA."""
         command, environment = [support.given(name)], os.environ | variables
@@ -93,6 +96,8 @@ class OnGpu(Example):
         if self.described.startswith("No GPU") and os.environ.get("CUSHIM_REQUIRE_GPU", "") in ("", "0"):
             self.skipTest("no GPU")
 
+
+class OnGpu(GpuExample):
     def check_saxpy(self, name: str, **variables: str) -> None:
         self.need_kernels()
         output = self.output(name, CUSHIM_NVRTC_LIBRARY=str(self.folder / "absent.so"), **variables)
@@ -111,6 +116,85 @@ class OnGpu(Example):
 
     def test_saxpy_from_ptx(self) -> None:
         self.check_saxpy("saxpy_ptx", CUDA_CACHE_DISABLE="1")
+
+
+class Traced:
+    """For an Example with `output`."""
+
+    def trace(self, name: str) -> tuple[list[traces.Line], traces.Summary, list[dict]]:
+        """In each mode the example prints what it does untraced, and none of its calls fails."""
+        if name not in support.GIVEN:
+            self.skipTest("built without it")
+        usual = self.output(name)
+        texts = {}
+        for mode in traces.MODES:
+            file = self.folder / f"{name}.{mode}"
+            self.assertEqual(self.output(name, CUSHIM_TRACE=mode, CUSHIM_TRACE_FILE=str(file)), usual, mode)
+            texts[mode] = file.read_bytes().decode()
+        self.show(name, texts)
+        self.assertEqual(texts["errors"], "")
+        (summary,) = traces.summaries(texts["summary"])
+        lines, slices = traces.lines(texts["calls"]), traces.slices(texts["timeline"])
+        for symbols in ({line.symbol for line in lines}, {event["name"] for event in slices}, set(summary.rows)):
+            self.assertIn("cuInit", symbols)
+        return lines, summary, slices
+
+    def show(self, name: str, texts: dict[str, str]) -> None:
+        pass
+
+    def check_kernel(self, name: str, kernel: str, launches: int, up: int, down: int) -> None:
+        lines, summary, slices = self.trace(name)
+        in_lines = [line.arguments.split('"')[1] for line in lines if line.symbol.startswith("cuLaunchKernel")]
+        in_slices = [event["args"]["kernel"] for event in slices if event["name"].startswith("cuLaunchKernel")]
+        for names in (in_lines, in_slices):
+            self.assertEqual(collections.Counter(name.split("(")[0] for name in names), {kernel: launches})
+        self.assertEqual([size for size, _ in summary.copied], [up, down, 0, 0])
+        self.assertEqual(summary.largest, [])
+
+    def test_the_two_that_describe_the_device(self) -> None:
+        lines, summary, slices = self.trace("dropin")
+        expected = ["cuInit", "cuDeviceGet", "cuDeviceGetName", "cuDeviceTotalMem_v2"]
+        self.assertEqual([line.symbol for line in lines], expected)
+        self.assertEqual([event["name"] for event in slices], expected)
+        self.assertEqual(summary.counts, dict.fromkeys(expected, 1))
+        self.assertIn(lines[2].arguments.split(",")[0], "".join(map(str, self.trace("typed")[0])))
+
+    def test_saxpy(self) -> None:
+        self.check_kernel("saxpy", "saxpy", 1, 8_000_000, 4_000_000)
+
+    def test_frames(self) -> None:
+        self.check_kernel("frames", "negative", 12, 12 * 1280 * 720 * 4, 12 * 1280 * 720 * 4)
+
+
+class TracedOnTheFake(Traced, Example):
+    def output(self, name: str, **variables: str) -> str:
+        fake = {"CUSHIM_CUDA_LIBRARY": support.given("fake"), "CUSHIM_FAKE_CHECK": "1"}
+        done = support.run(support.given(name), CUSHIM_FAKE_DRIVER_VERSION="13.9", **fake, **variables)
+        self.assertEqual((done.returncode, done.stderr), (0, ""), done.stdout)
+        return done.stdout
+
+
+class TracedOnGpu(Traced, GpuExample):
+    def show(self, name: str, texts: dict[str, str]) -> None:
+        calls = [line[:600] for line in texts["calls"].splitlines() if "Query(" not in line]
+        print(f"---- {name}", *calls[:70], texts["errors"], texts["summary"], sep="\n")
+
+    def check_math(self, name: str, symbol: str, down: int) -> None:
+        if name in support.GIVEN and "was not found" in support.run(support.given(name), **os.environ).stderr:
+            self.skipTest("its library is not installed")
+        lines, summary, slices = self.trace(name)
+        for symbols in ([line.symbol for line in lines], [event["name"] for event in slices], summary.rows):
+            self.assertRegex(" ".join(symbols), symbol)
+        self.assertEqual(summary.copied[1][0], down)
+
+    def test_gemm(self) -> None:
+        self.check_math("gemm", r"cublas\w*[Gg]emm", 4 * 4)
+
+    def test_spectrum(self) -> None:
+        self.check_math("spectrum", r"cufft(Xt)?Exec", 5 * 8)
+
+    def test_einsum(self) -> None:
+        self.check_math("einsum", r"cutensor(Contract|Elementwise|Reduce)", 3 * 4)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import support
 
@@ -171,6 +172,13 @@ class OnGpu(DecodeTest):
 
     def test_nvidias_parser_reports_no_crop_at_the_left_and_the_top(self) -> None:
         self.expect_frames(real_clip(330, 250, 6, crop=6), kernel_runs=True)
+
+    def test_a_trace_changes_no_frame(self) -> None:
+        clip, trace = real_clip(322, 182, 7), self.folder / "trace"
+        with mock.patch.dict(os.environ, CUSHIM_TRACE="calls", CUSHIM_TRACE_FILE=str(trace)):
+            self.expect_frames(clip, kernel_runs=True)
+        # The parser makes these calls from its callbacks, inside another call.
+        self.assertEqual(trace.read_text(encoding="utf-8").count(" cuvidDecodePicture("), 7)
 
     def test_the_size_may_change(self) -> None:
         self.expect_frames(real_clip(322, 182, 7), real_clip(1920, 1080, 5), kernel_runs=True)
