@@ -122,6 +122,15 @@ class Consumer(support.Case):
         self.assertEqual(support.must(program, CUSHIM_CUDA_LIBRARY=fake()), "devices: 1\n")
         self.assertRegex(support.must(program, CUSHIM_DISABLE="1"), r"CUSHIM_DISABLE.*\ndevices: 0\n")
 
+    def check_traced(self, program, *arguments):
+        """The program starts the driver. That is shown if the variable is set, and only then."""
+        self.check_no_nvidia(program)
+        plain = support.run(program, *arguments, CUSHIM_CUDA_LIBRARY=fake())
+        traced = support.run(program, *arguments, CUSHIM_CUDA_LIBRARY=fake(), CUSHIM_TRACE="calls")
+        self.assertEqual((plain.returncode, plain.stderr), (0, ""))
+        self.assertEqual((traced.returncode, traced.stdout), (0, plain.stdout))
+        self.assertIn(" cuInit(Flags=0x0) = CUDA_SUCCESS <", traced.stderr)
+
     def check_unchanged(self, program, beside=frozenset()):
         self.check_no_nvidia(program, beside)
         self.assertRegex(support.must(program, CUSHIM_CUDA_LIBRARY=fake()), r"^devices: 1\n")

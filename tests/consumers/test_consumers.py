@@ -81,6 +81,12 @@ int main(void) {
     printf("%d %d %d %d", nvjpegCreateSimple(0), nvFatbinDestroy(0), cuptiFinalize(), cuFileDriverOpen().err);
 }
 """
+PLUGIN_HOST = """#include <dlfcn.h>
+int main(int count, char** words) {
+    void* plugin = dlopen(words[1], RTLD_NOW);
+    return ((int (*)(void))dlsym(plugin, "start"))() || dlclose(plugin);
+}
+"""
 AARCH64 = """[binaries]
 cpp = 'aarch64-linux-gnu-g++'
 ar = 'aarch64-linux-gnu-ar'
@@ -130,6 +136,8 @@ class FromSource(Consumer):
         support.must(*bare, "meson", "compile", "-C", self.build)
         self.check_c_program(self.build / "consumer")
         self.assertEqual(len(list(self.build.rglob("cuda.h"))), 1)
+        support.must(*bare, "ninja", "-C", self.build, "traced")
+        self.check_traced(self.build / "traced")
 
     def test_a_cross_build_ships_kernels_with_no_emulator_and_no_toolkit(self):
         bare = self.without_toolkit()
@@ -157,6 +165,8 @@ class FromSource(Consumer):
         self.check_only_the_driver_was_built()
         commands = (self.build / "_deps/cushim-build/meson/compile_commands.json").read_text()
         self.assertIn("-DFROM_FLAGS -DFROM_TYPE", commands)
+        support.must("cmake", "--build", self.build, "--target", "traced")
+        self.check_traced(self.build / "traced")
         self.assertEqual(self.fetched("-DWITH_KERNELS=1").returncode, 0)
         self.check_bundle(["cmake", "--build", self.build], self.build / "kernels/kernels")
 
@@ -401,11 +411,13 @@ class Consumers(Consumer):
 
     def test_cmake(self):
         self.cmake("cmake", f"-DCMAKE_PREFIX_PATH={installed()}", "-DCMAKE_EXE_LINKER_FLAGS=-static-libstdc++")
-        for program in ("drop-in", "objects", "scripted"):
+        for program in ("drop-in", "objects", "scripted", "traced"):
             self.assertNotIn("libstdc++", needed(self.build / program), program)
         self.assertEqual(support.must(self.build / "scripted", CUSHIM_CUDA_LIBRARY=fake()), "devices: 3\n")
         self.check_c_program(self.build / "by-pkg-config")
         self.check_c_program(self.build / "drop-in")
+        for program in ("traced", "traced-by-its-library", "traced-by-pkg-config"):
+            self.check_traced(self.build / program)
         self.assertEqual(support.must(self.build / "objects", CUSHIM_CUDA_LIBRARY=fake()), "NVRTC_SUCCESS\n42\n")
         self.assertEqual(support.must(self.build / "objects", CUSHIM_DISABLE="1"), "NVRTC_SUCCESS\n")
 
@@ -495,6 +507,88 @@ class Consumers(Consumer):
         for flag in ("-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG"):
             support.must("c++", flag, source, "-o", self.folder / "a", *pkg_config("--cflags", "--libs", "cushim-cuda"))
             self.assertIn(Path(fake()).name, support.must(self.folder / "a", CUSHIM_CUDA_LIBRARY=fake()))
+
+
+class Traced(Consumer):
+    def compiled(self, source, *command):
+        code = (self.folder / source).with_suffix(".o")
+        support.must(*command, "-c", self.folder / source, "-o", code, *pkg_config("--cflags", "cushim-cuda"))
+        return code
+
+    def check_link(self, *command):
+        with self.subTest(command):
+            support.must(*command, "-o", self.folder / "a")
+            self.check_traced(self.folder / "a")
+
+    def check_orders(self, compilers, code, other):
+        """The flags of two packages come from one call, which drops repeated words, or from two."""
+        for first, second in [(other, "cushim-trace"), ("cushim-trace", other)]:
+            for flags in (
+                pkg_config("--libs", first, second),
+                pkg_config("--libs", first) + pkg_config("--libs", second),
+            ):
+                for compiler in compilers:
+                    self.check_link(compiler, code, *flags)
+
+    def test_pkg_config_in_either_order(self):
+        self.check_orders(["cc", "clang"], self.compiled("c/main.c", "cc"), "cushim-cuda")
+        self.check_orders(["c++"], self.compiled("cmake/scripted.cpp", "c++", "-std=c++20"), "cushim")
+
+    @needs_nvcc
+    def test_nvcc(self):
+        code = self.compiled("c/main.c", "cc")
+        for packages in (["cushim", "cushim-trace"], ["cushim-trace", "cushim"]):
+            flags = pkg_config("--libs", "cushim-cuda", *packages)
+            self.assertIn("-Xlinker -Bsymbolic-functions", " ".join(flags))
+            self.check_link("nvcc", code, *flags)
+
+    def test_meson(self):
+        self.meson("c", PKG_CONFIG_PATH=installed() / "lib/pkgconfig")
+        support.must("ninja", "-C", self.build, "traced")
+        self.check_traced(self.build / "traced")
+
+    def test_every_linker_keeps_it_beside_the_link_folder(self):
+        code, trace = self.compiled("c/main.c", "cc"), pkg_config("--libs", "cushim-trace")
+        for linker in LINKERS:
+            command = ["cc", f"-fuse-ld={linker}", "-Wl,--gc-sections", code, f"-L{link_folder()}"]
+            self.check_link(*command, "-lcuda", *trace)
+            self.check_link(*command, *trace, "-lcuda", *trace)
+
+    def test_a_static_program(self):
+        flags, program = pkg_config("--static", "--libs", "cushim-cuda", "cushim-trace"), self.folder / "a"
+        support.must("cc", "-static", self.compiled("c/main.c", "cc"), *flags, "-o", program)
+        done = support.run(program, CUSHIM_DISABLE="1", CUSHIM_TRACE="errors")
+        self.assertIn(" cuInit(Flags=0x0) = CUDA_ERROR_NO_DEVICE <", done.stderr)
+
+    def test_link_time_optimisation_keeps_it(self):
+        for command in (["cc", "-O2", "-flto"], ["clang", "-O2", "-flto"]):
+            linker = ["-fuse-ld=lld"] if command[0] == "clang" else []
+            flags = pkg_config("--libs", "cushim-cuda", "cushim-trace")
+            self.check_link(*command, *linker, "-Wl,--gc-sections", self.compiled("c/main.c", *command), *flags)
+
+    def test_a_c_plugin_exports_none_of_it_and_runs_nothing_as_it_loads(self):
+        self.write("a.c", "#include <cuda.h>\nint start(void) { return cuInit(0); }\n")
+        code, plugin, host = self.compiled("a.c", "cc", "-fPIC"), self.folder / "a.so", self.folder / "host"
+        support.must("cc", self.write("host.c", PLUGIN_HOST), "-o", host, "-ldl")
+        flags = pkg_config("--libs", "cushim-cuda", "cushim-trace")
+        support.must("cc", "-shared", code, "-o", plugin, *flags)
+        self.assertEqual(support.must("nm", "-Dj", "--defined-only", plugin), "start\n")
+        self.check_traced(host, plugin)
+        done = support.run(host, plugin, CUSHIM_CUDA_LIBRARY=fake(), CUSHIM_TRACE="summary")
+        self.assertIn(f"summary of {plugin},", done.stderr)
+        # The compiler's own start files have a constructor.
+        support.must("cc", "-shared", "-nostartfiles", "-Wl,--defsym=__dso_handle=0", code, "-o", plugin, *flags)
+        self.assertNotRegex(support.must("readelf", "-SW", plugin), r"\.init_array|\.ctors")
+
+    def test_a_program_that_does_not_link_it_holds_none_of_it(self):
+        code, program = self.compiled("c/main.c", "cc"), self.folder / "a"
+        for trace in ([], ["cushim-trace"]):
+            support.must("cc", code, "-o", program, *pkg_config("--libs", "cushim-cuda", *trace))
+            symbols = support.must("nm", "-Cj", "--defined-only", program)
+            for piece in ("trace::", "LogFile", "on_crash"):
+                self.assertEqual(piece in symbols, bool(trace), piece)
+            for piece in (b"CUSHIM_TRACE", b"never freed", b"ByteCount"):
+                self.assertEqual(piece in program.read_bytes(), bool(trace), piece)
 
 
 def load_tests(_loader, classes, _pattern):

@@ -7,7 +7,7 @@ endforeach
 
 built_archives = []
 installed_archives = []
-foreach library : [core_lib, cushim_lib, cpu_lib] + table_libs + dropin_libs
+foreach library : [core_lib, cushim_lib, cpu_lib, trace_lib] + table_libs + dropin_libs
   built_archives += library.full_path()
   installed_archives += get_option('libdir') / fs.name(library.full_path())
 endforeach
@@ -23,6 +23,7 @@ cmake_values = {
   'LINK_NAMES': ';'.join(names),
   'STATIC_RUNTIME': static_runtime,
   'LINK_OPTIONS': ';'.join(cushim_link_args).replace('-Wl,', 'LINKER:'),
+  'TRACE_FLAGS': ';'.join(trace_link_args).replace('/INCLUDE', '-INCLUDE'),
   'CPP_RUNTIME': ';'.join(cpp_runtime),
   'SYSTEM_LIBRARIES': ';'.join(system_libs),
 }

@@ -88,7 +88,7 @@ foreach flag : cushim_link_args
   linker_flags += flag.replace('-Wl,', '-Xlinker,').split(',')
 endforeach
 
-# Only the drop-ins name the C++ runtime, for C's sake: naming it defeats -static-libstdc++.
+# Only the drop-ins and the trace name the C++ runtime, for C's sake: naming it defeats -static-libstdc++.
 table_flags = []
 foreach key, archives : archives_of
   flags = []
@@ -123,6 +123,22 @@ pkgconfig.generate(
   requires: 'cushim',
   variables: embed_variable,
   unescaped_variables: link_variables,
+)
+
+# No flag can ask for the trace's symbol: nvcc takes one only after -Xlinker, and of two packages' -Xlinker pkgconf and
+# CMake keep one. So an object file asks for it, under a library's name, as glibc's libmcheck.a does.
+asking = static_library('cushim-ask-for-trace', 'ask_for_trace.cpp', cpp_args: no_lto_args, kwargs: as_one)
+# nvlink refuses a .a that is no archive, and skips one that has a .so beside it.
+foreach suffix : system == 'posix' ? ['a', 'so'] : ['a']
+  custom_target(input: asking.extract_all_objects(recursive: false), output: 'libcushim-with-trace.' + suffix,
+                command: [python, '-S', hide_symbols, '@INPUT@', '@OUTPUT@'], install: true,
+                install_dir: get_option('libdir'))
+endforeach
+pkgconfig.generate(
+  name: 'cushim-trace',
+  description: 'Shows the CUDA calls that go through cushim, when CUSHIM_TRACE is set',
+  libraries: ['-L${libdir}', '-lcushim-with-trace', '-lcushim-trace', '-lcushim-core', '${cpp_runtime}', system_libs],
+  unescaped_variables: link_variables + {'cpp_runtime': ' '.join(cpp_runtime)},
 )
 
 fake_folder = system == 'windows' ? '${prefix}' / get_option('bindir') : '${libdir}'

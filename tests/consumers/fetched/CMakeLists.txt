@@ -10,6 +10,9 @@ find_package(CUDAToolkit REQUIRED)
 add_executable(app ../c/main.c)
 target_link_libraries(app PRIVATE CUDA::cuda_driver)
 
+add_executable(traced EXCLUDE_FROM_ALL ../c/main.c)
+target_link_libraries(traced PRIVATE CUDA::cuda_driver cushim::trace)
+
 if(WITH_KERNELS)
   add_subdirectory(../kernels kernels)
 endif()
