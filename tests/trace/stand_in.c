@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,7 +58,7 @@ int cuCtxSetLimit(int limit, size_t milliseconds) {
 
 int cuMemAlloc_v2(uint64_t* address) {
     static _Atomic uint64_t last;
-    *address = last += 0x10000;
+    *address = atomic_fetch_add(&last, 0x10000) + 0x10000;
     return 0;
 }
 
