@@ -94,6 +94,10 @@ void Call::end(const void* result_address) noexcept {
     }
 }
 
+/// What the link flags ask for. On Windows, lld takes nothing from an archive for a symbol that is also weak.
+extern "C" CUSHIM_HIDDEN void cushim_trace_link();
+void cushim_trace_link() {}
+
 extern "C" CUSHIM_HIDDEN detail::Intercept cushim_trace_intercept;
 
 AnyFunction cushim_trace_intercept(void** slot, LibraryId library, const char* symbol) noexcept {
