@@ -174,7 +174,11 @@ class Sharing(Process):
     def test_a_crash_keeps_every_plugins_calls(self):
         done = self.attempt("timeline", *self.plugins(), "calls=7", "plugins-work=5", "abort")
         self.assertNotEqual(done.status, 0)
-        self.assertEqual(counts("timeline", done.trace), {NUMBERED: 7, "cuCtxGetCurrent": 10, "cuMemAlloc_v2": 2})
+        found = counts("timeline", done.trace)
+        # There, abort runs the destructors of DLLs.
+        if tracing.WINDOWS:
+            del found["cuMemFree_v2"]
+        self.assertEqual(found, {NUMBERED: 7, "cuCtxGetCurrent": 10, "cuMemAlloc_v2": 2})
 
     @posix_only
     def test_an_app_that_closes_all_descriptors_and_moves(self):
