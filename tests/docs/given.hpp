@@ -28,12 +28,10 @@ extern const cushim::LaunchConfig config;
 extern const cushim::Kernel<float, const float*, const float*, float*, std::size_t> saxpy;
 extern const cushim::Kernel<float4*, std::size_t> animate;
 
-extern const char* source;
 extern const char* kernels;
 extern const char* functions;
 extern std::size_t m, n, k, batch, count, width, height, frame, allocation_size, tile_row_bytes;
-extern std::vector<float> host_x, host_y, host_out;
-extern std::vector<uchar4> pixels, tile;
+extern std::vector<uchar4> tile;
 extern std::vector<float> samples;
 extern cushim::Buffer<float> x, y, out, signal;
 extern cushim::TensorView<float> a, b, c;
