@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -93,7 +94,10 @@ def generate(arguments: argparse.Namespace, libraries: list[descriptor.Library])
         unit = toolkit.with_optional_headers(unit, preprocessor)
         symbols = table.read_table(chosen[0], unit, preprocessor)
         if arguments.action == "trace":
-            files = trace_file.trace_file(chosen[0], unit, symbols, preprocessor.whole(unit))
+            # In the compiler's order: a header from another Toolkit would otherwise bring that one's enums along.
+            first = [header for used in chosen[0].units if used.name in unit.uses for header in used.include]
+            text = preprocessor.whole(replace(unit, include=first + unit.include))
+            files = trace_file.trace_file(chosen[0], unit, symbols, text)
         else:
             files = unit_files.unit_files(chosen[0], unit, symbols)
     for name, text in files.items():
