@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -106,30 +107,34 @@ void busy_threads(const std::string& /*argument*/) {
     }
 }
 
-struct Allocation {
-    CUdeviceptr memory = 0;
+std::array<CUdeviceptr, 4> owned{};
+std::atomic<std::size_t> freed_count{0};
 
-    Allocation() = default;
-    Allocation(const Allocation&) = delete;
-    Allocation& operator=(const Allocation&) = delete;
-    ~Allocation() {
-        if (memory != 0) {
+/// It has no members, since MinGW frees a thread's variables before it runs their destructors.
+struct FreesNext {
+    FreesNext() = default;
+    FreesNext(const FreesNext&) = delete;
+    FreesNext& operator=(const FreesNext&) = delete;
+    ~FreesNext() {
+        if (const CUdeviceptr memory = owned[freed_count++]; memory != 0) {
             (void)cuMemFree(memory);
         }
     }
 };
 
 /// Made before the first call, so it is destroyed after whatever that call makes.
-Allocation static_allocation;
+const FreesNext static_owner;
 
 void destructors(const std::string& /*argument*/) {
-    const auto allocate_for_thread = [](std::size_t) {
-        thread_local Allocation allocation;
-        (void)cuMemAlloc(&allocation.memory, 20);
+    const auto own_on_thread = [](std::size_t) {
+        [[maybe_unused]] thread_local const FreesNext owner;
+        numbered_calls(1);
     };
-    on_threads(2, allocate_for_thread);
-    allocate_for_thread(0);
-    (void)cuMemAlloc(&static_allocation.memory, 10);
+    own_on_thread(0);
+    for (CUdeviceptr& memory : owned) {
+        (void)cuMemAlloc(&memory, 10);
+    }
+    on_threads(2, own_on_thread);
 }
 
 std::vector<void*> plugins;

@@ -72,7 +72,7 @@ class OnGpu(any_driver.Tests, tracing.Case):
 
     def test_a_program_that_ends_with_its_context_alive(self):
         for mode in tracing.ALL_CALLS:
-            done = self.trace(mode, "start", "destructors", "fork=exit")
+            done = self.trace(mode, "start", "destructors")
             self.assertIn("cuMemFree_v2", traces.symbols(mode, done.trace))
 
 

@@ -101,7 +101,7 @@ class Endings(Process):
     def test_calls_in_destructors_count(self):
         for mode in ALL_CALLS:
             done = self.trace(mode, "destructors")
-            self.assertEqual(counts(mode, done.trace), {"cuMemAlloc_v2": 4, "cuMemFree_v2": 4}, mode)
+            self.assertEqual(counts(mode, done.trace), {NUMBERED: 3, "cuMemAlloc_v2": 4, "cuMemFree_v2": 4}, mode)
             if mode == "summary":
                 self.assertEqual(done.summary.never_freed, (0, 0))
 
