@@ -3,6 +3,8 @@
 import collections
 import re
 
+import support
+
 import traces
 import tracing
 from tracing import ALL_CALLS
@@ -123,3 +125,24 @@ class Tests:
             elif mode == "timeline":
                 tracks = collections.Counter(event["tid"] for event in traces.slices(done.trace))
                 self.assertEqual(sorted(tracks.values()), [4] + [150] * 8)
+
+
+def check_toolkit(case, *steps, **variables):
+    """Returns the run in each mode."""
+    if not {"cudart", "cublas"} <= set(support.GIVEN["libraries"].split(",")):
+        case.skipTest("built without them")
+    done = {mode: case.trace(mode, *steps, **variables) for mode in traces.MODES}
+    case.assert_lines(
+        done["calls"],
+        "cudaMalloc(devPtr=-><memory>, size=4096) = cudaSuccess",
+        "cudaMemcpy(dst=<memory>, src=0x*, count=16, kind=cudaMemcpyHostToDevice) = cudaSuccess",
+        "cublasSetPointerMode_v2(handle=0x*, mode=CUBLAS_POINTER_MODE_DEVICE) = CUBLAS_STATUS_SUCCESS",
+        "cublasSscal_v2(handle=0x*, n=2, alpha=0x*, x=<memory>, incx=1) = CUBLAS_STATUS_SUCCESS",
+        "cublasSdot_v2(handle=0x*, n=2, x=<memory>, incx=1, y=<memory>, incy=1, result=0x*) = *SUCCESS",
+    )
+    case.assertEqual(list(map(str, done["errors"].lines())), ["cudaSetDevice(device=-1) = cudaErrorInvalidDevice"])
+    summary = done["summary"].summary
+    case.assertEqual(summary.copied, [(16 + 30 * 7, 2), (4, 1), (8, 1), (0, 0)])
+    case.assertEqual(summary.largest, [(777, done["summary"].notes["kept"], "cudaMalloc")])
+    case.assertEqual(traces.symbols("timeline", done["timeline"].trace), traces.symbols("calls", done["calls"].trace))
+    return done.values()

@@ -1,6 +1,6 @@
 # The trace layer, seen from outside. Sets trace_stand_in.
 trace_stand_in = shared_module('trace-stand-in', 'stand_in.c', dependencies: dependency('threads'),
-                               kwargs: stand_in_library)
+                               c_args: f'-DRUNTIME_VERSION=@cuda_version@', kwargs: stand_in_library)
 trace_user = [dropin_deps['cuda'], cushim_trace_dep]
 trace_toolkit = []
 if 'cudart' in dropin_deps and 'cublas' in dropin_deps

@@ -1,5 +1,6 @@
 /* A driver for what the fake cannot be: it has no lock and no record, works after fork, takes any name, has libraries,
- * and gives the same handles again and again. It includes no header of NVIDIA's, so it exports the same with each. */
+ * and gives the same handles again and again. It is also the runtime and cuBLAS, which cannot run on the fake. It
+ * includes no header of NVIDIA's, so it exports the same with each. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 
 #include <errno.h>
@@ -9,11 +10,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { invalid_value = 1, file_not_found = 301 };
+enum { invalid_value = 1, invalid_device = 101, file_not_found = 301 };
 
 /* Of the one kernel, and of the device. */
 static char name[1 << 17] = "stand-in";
 static char handles[3];
+/* The host can read it, so a trace that follows a pointer to it shows a value. */
+static _Alignas(16) char device[8192];
 
 static int give(void** handle, int which) {
     *handle = &handles[which];
@@ -119,6 +122,40 @@ int cuGraphAddEmptyNode(void** node) {
     return give(node, 0);
 }
 
+int cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** answers, uintptr_t address) {
+    enum { memory_type = 2, on_device = 2 };
+    for (unsigned index = 0; index < count; ++index) {
+        *answers[index] =
+            attributes[index] == memory_type && address - (uintptr_t)device < sizeof device ? on_device : 0;
+    }
+    return 0;
+}
+
+int cudaRuntimeGetVersion(int* version) {
+    *version = RUNTIME_VERSION;
+    return 0;
+}
+
+int cudaMalloc(void** memory, size_t size) {
+    static size_t used;
+    *memory = device + used;
+    used += size;
+    return 0;
+}
+
+int cudaSetDevice(void) {
+    return invalid_device;
+}
+
+int cublasGetProperty(int part, int* number) {
+    *number = part == 0 ? RUNTIME_VERSION / 1000 : 0;
+    return 0;
+}
+
+int cublasCreate_v2(void** handle) {
+    return give(handle, 0);
+}
+
 #define DOES_NOTHING(function)                                                                                         \
     int function(void) {                                                                                               \
         return 0;                                                                                                      \
@@ -134,5 +171,13 @@ DOES_NOTHING(cuMemFree_v2)
 DOES_NOTHING(cuMemPoolSetAccess)
 DOES_NOTHING(cuMemcpyHtoD_v2)
 DOES_NOTHING(cuModuleUnload)
-DOES_NOTHING(cuPointerGetAttributes)
 DOES_NOTHING(cuStreamBatchMemOp_v2)
+DOES_NOTHING(cublasDestroy_v2)
+DOES_NOTHING(cublasSdot_v2)
+DOES_NOTHING(cublasSetPointerMode_v2)
+DOES_NOTHING(cublasSscal_v2)
+DOES_NOTHING(cudaFree)
+DOES_NOTHING(cudaGetDeviceCount)
+DOES_NOTHING(cudaMemcpy)
+DOES_NOTHING(cudaMemcpy2D)
+DOES_NOTHING(cudaMemcpyAsync)

@@ -101,6 +101,11 @@ class OnTheStandIn(tracing.Case):
         self.assertEqual([line.arguments.split('"')[1:2] for line in lines], [[name] for name in names])
         self.assertEqual(self.launches(*steps), [{name} for name in names])
 
+    def test_the_runtime_and_cublas(self):
+        variables = {f"CUSHIM_{key}_LIBRARY": support.given("stand_in") for key in ("CUDART", "CUBLAS")}
+        # The first call loads the driver, which tells where an address lies.
+        any_driver.check_toolkit(self, "calls=1", "toolkit", **variables)
+
     def test_process_thread_and_time_of_day(self):
         before = datetime.datetime.now(datetime.timezone.utc)
         done = self.trace("calls", "ids", "calls=1", TZ="EAST-9")

@@ -44,26 +44,8 @@ class OnGpu(any_driver.Tests, tracing.Case):
             self.assertEqual(self.launches("start", "enumerated-library"), [{"third"}])
 
     def test_the_runtime_and_cublas(self):
-        if not {"cudart", "cublas"} <= set(support.GIVEN["libraries"].split(",")):
-            self.skipTest("built without them")
-        done = {mode: self.trace(mode, "toolkit") for mode in traces.MODES}
-        for run in done.values():
+        for run in any_driver.check_toolkit(self, "toolkit"):
             self.assertIn("dot: 100\n", run.out)
-        self.assert_lines(
-            done["calls"],
-            "cudaMalloc(devPtr=-><memory>, size=4096) = cudaSuccess",
-            "cudaMemcpy(dst=<memory>, src=0x*, count=16, kind=cudaMemcpyHostToDevice) = cudaSuccess",
-            "cublasSetPointerMode_v2(handle=0x*, mode=CUBLAS_POINTER_MODE_DEVICE) = CUBLAS_STATUS_SUCCESS",
-            "cublasSscal_v2(handle=0x*, n=2, alpha=0x*, x=<memory>, incx=1) = CUBLAS_STATUS_SUCCESS",
-            "cublasSdot_v2(handle=0x*, n=2, x=<memory>, incx=1, y=<memory>, incy=1, result=0x*) = *SUCCESS",
-        )
-        self.assertEqual(list(map(str, done["errors"].lines())), ["cudaSetDevice(device=-1) = cudaErrorInvalidDevice"])
-        summary = done["summary"].summary
-        self.assertEqual(summary.copied, [(16 + 30 * 7, 2), (4, 1), (8, 1), (0, 0)])
-        self.assertEqual(summary.largest, [(777, done["summary"].notes["kept"], "cudaMalloc")])
-        self.assertEqual(
-            traces.symbols("timeline", done["timeline"].trace), traces.symbols("calls", done["calls"].trace)
-        )
 
     def test_a_crash_inside_the_driver(self):
         done = self.attempt("calls", "start", "fault-in-call")
