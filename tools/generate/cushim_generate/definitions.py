@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from .declarations import BUILT_IN, IDENTIFIER, QUALIFIERS, TOKEN, outer, split_at, without_attributes
@@ -42,7 +43,7 @@ class Definition:
 
 def spelling(tokens: list[str]) -> Spelling:
     """Of a declaration without its name."""
-    head = tokens[: tokens.index("*")] if "*" in tokens else tokens
+    head = list(takewhile(lambda token: token not in "*[(", tokens))
     base = " ".join(token for token in head if token not in QUALIFIERS)
     return Spelling(base, tokens.count("*"), "const" in head, bracketed="[" in tokens or "(" in tokens)
 
