@@ -30,3 +30,8 @@ foreach topic : ['calls', 'input', 'process', 'settings']
 endforeach
 test('gpu-trace', python, args: [python_test, files('test_gpu.py'), trace_facts], env: test_env, depends: trace_needs,
      suite: 'gpu', timeout: 300)
+
+if not meson.is_cross_build() and system == 'posix'
+  test('trace-pointers', python, args: [python_test, files('test_pointers.py'), generator_args], env: test_env,
+       depends: trace_lib, suite: 'trace')
+endif

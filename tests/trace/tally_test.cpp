@@ -29,7 +29,8 @@ TEST_CASE("a histogram's median is within 4%, also of several added together, an
         CHECK(all.count() == values.size());
         CHECK(all.total() == total);
         CHECK(all.most() == values.back());
-        CHECK(std::max(all.median(), median) - std::min(all.median(), median) <= (values.size() == 1 ? 0 : median / 25));
+        CHECK(std::max(all.median(), median) - std::min(all.median(), median) <=
+              (values.size() == 1 ? 0 : median / 25));
     }
 }
 

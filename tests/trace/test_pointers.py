@@ -48,7 +48,13 @@ class Types(support.Case):
         self.assertEqual(enumerators(TYPES.of("Alias")), ["FAST", "SLOW"])
         self.assertEqual(
             [(name, given.base, given.stars) for name, given in members(TYPES.of("Shape"))],
-            [("width", "size_t", 0), ("pitches", "size_t", 1), ("mode", "Mode", 0), ("pair", "Pair", 0), ("host", "void", 1)],
+            [
+                ("width", "size_t", 0),
+                ("pitches", "size_t", 1),
+                ("mode", "Mode", 0),
+                ("pair", "Pair", 0),
+                ("host", "void", 1),
+            ],
         )
 
 
