@@ -6,7 +6,6 @@ import re
 import subprocess
 
 import support
-
 import traces
 
 # The start of an ELF file whose machine is 190, NVIDIA's GPUs.

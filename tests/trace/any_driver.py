@@ -4,7 +4,6 @@ import collections
 import re
 
 import support
-
 import traces
 import tracing
 from tracing import ALL_CALLS

@@ -5,9 +5,8 @@ import datetime
 import unittest
 from typing import ClassVar
 
-import support
-
 import any_driver
+import support
 import traces
 import tracing
 from tracing import CUDA_VERSION

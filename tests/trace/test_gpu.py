@@ -4,9 +4,8 @@ import os
 import re
 from typing import ClassVar
 
-import support
-
 import any_driver
+import support
 import traces
 import tracing
 

@@ -3,7 +3,6 @@
 import re
 
 import support
-
 import traces
 import tracing
 

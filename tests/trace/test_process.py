@@ -5,7 +5,6 @@ import signal
 import time
 
 import support
-
 import traces
 import tracing
 from tracing import ALL_CALLS, native_only, posix_only

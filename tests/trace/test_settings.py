@@ -4,7 +4,6 @@ import os
 import pwd
 
 import support
-
 import traces
 import tracing
 from tracing import ALL_CALLS, native_only, posix_only

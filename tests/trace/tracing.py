@@ -8,7 +8,6 @@ import unittest
 from typing import NamedTuple
 
 import support
-
 import traces
 
 SCENARIO = support.given("scenario")
