@@ -36,7 +36,7 @@ public:
     void start() override;
     std::unique_ptr<ThreadRecorder> make_thread() override;
     void at_exit() override;
-    void at_crash() noexcept override { write_all(last_chance()); }
+    void at_crash() noexcept override;
 
     void wake_writer() noexcept { wake_.notify_one(); }
 
@@ -45,10 +45,14 @@ public:
     /// Whether each call is written at once, as where nothing would write it later: after the exit, or in a forked
     /// child, which often ends without one.
     std::atomic<bool> is_direct;
+    /// The end of the process cuts short a write that another thread is in. So the writer rests until then, and after
+    /// the exit only that thread writes its calls at once.
+    std::atomic<Deadline> writer_rests_until{0};
+    std::atomic<std::thread::id> exiting_thread{};
 
 private:
     /// Whether more has come meanwhile than is worth sleeping on.
-    bool write_all(Deadline deadline) noexcept;
+    bool write_all(Deadline deadline, bool may_rest = false) noexcept;
     [[noreturn]] void run_writer() noexcept;
 
     platform::Thread writer_;
@@ -119,7 +123,10 @@ public:
         ring_[added % ring_size] = {call.start, call.duration, &call.traced, call.kernel, call.code, call.outcome};
         added_.store(added + 1, std::memory_order_release);
         if (timeline_.is_direct.load(std::memory_order_relaxed)) [[unlikely]] {
-            write(last_chance());
+            const std::thread::id exiting = timeline_.exiting_thread;
+            if (exiting == std::thread::id{} || exiting == std::this_thread::get_id()) {
+                write(last_chance());
+            }
         }
     }
 
@@ -133,12 +140,12 @@ public:
     }
 
     /// Writes all that is in the ring now. Returns whether it has filled up much meanwhile.
-    bool write(Deadline deadline) noexcept {
+    bool write(Deadline deadline, bool may_rest = false) noexcept {
         const std::uint64_t end = added_.load(std::memory_order_acquire);
         while (written_.load(std::memory_order_acquire) < end) {
             const auto lock = lock_until(writing_, deadline);
-            if (!lock) {
-                break;
+            if (!lock || (may_rest && now() < timeline_.writer_rests_until)) {
+                return false;
             }
             write_some(deadline);
         }
@@ -223,9 +230,10 @@ std::unique_ptr<ThreadRecorder> Timeline::make_thread() {
     return std::make_unique<ThreadTimeline>(*this);
 }
 
-bool Timeline::write_all(Deadline deadline) noexcept {
+bool Timeline::write_all(Deadline deadline, bool may_rest) noexcept {
     bool is_busy = false;
-    for_each_thread<ThreadTimeline>([&](ThreadTimeline& thread) { is_busy = thread.write(deadline) || is_busy; });
+    for_each_thread<ThreadTimeline>(
+        [&](ThreadTimeline& thread) { is_busy = thread.write(deadline, may_rest) || is_busy; });
     return is_busy;
 }
 
@@ -233,13 +241,22 @@ void Timeline::run_writer() noexcept {
     // Nobody else takes this lock. A wake that comes too early is lost, and its thread can write for itself.
     std::mutex mutex;
     for (std::unique_lock lock{mutex};;) {
-        if (!write_all(never)) {
+        if (!write_all(never, true)) {
             wake_.wait_for(lock, std::chrono::milliseconds{10});
         }
     }
 }
 
+void Timeline::at_crash() noexcept {
+    // Not for good, since the app's handler may mend the fault.
+    writer_rests_until = last_chance();
+    write_all(last_chance());
+    writer_rests_until = now() + std::chrono::nanoseconds{std::chrono::milliseconds{100}}.count();
+}
+
 void Timeline::at_exit() {
+    writer_rests_until = never;
+    exiting_thread = std::this_thread::get_id();
     is_direct = true;
     write_all(last_chance());
     file.end(last_chance());

@@ -88,7 +88,7 @@ class Endings(Process):
     def test_a_killed_program_leaves_a_whole_file(self):
         for mode in ("calls", "timeline"):
             self.file.unlink(missing_ok=True)
-            process = self.start(mode, "calls=50", "await-input")
+            process = self.start(mode, "handler=mends", "calls=20", "fault", "calls=30", "await-input")
             self.assertEqual(process.stdout.readline(), "waiting\n")
             deadline = time.monotonic() + 20
             while mode == "timeline" and tracing.read(self.file).count(NUMBERED) < 50 and time.monotonic() < deadline:
