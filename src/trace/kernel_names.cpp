@@ -27,7 +27,7 @@ const KernelName* KernelNames::intern(std::string_view symbol) {
     if (plain.size() > longest_kernel_name) {
         plain = plain.substr(0, longest_kernel_name) + "...";
     }
-    KernelName name{{}, quoted(plain), detail::json_string(plain)};
+    KernelName name{{}, in_quotes(plain), detail::json_string(plain)};
     name_bytes_ += symbol.size() + name.for_terminal.size() + name.for_json.size() + (2 * sizeof name);
     const auto added = by_symbol_.emplace(symbol, std::move(name)).first;
     added->second.symbol = added->first;

@@ -175,7 +175,7 @@ private:
         }
         const std::size_t length = std::min(bytes.find('\0'), bytes.size());
         const bool is_whole = length <= longest_string && (length < bytes.size() || length == most);
-        text_.append(quoted(bytes.substr(0, std::min(length, longest_string)))).append(is_whole ? "" : "...");
+        text_.append(in_quotes(bytes.substr(0, std::min(length, longest_string)))).append(is_whole ? "" : "...");
         return true;
     }
 
@@ -210,7 +210,7 @@ private:
 
 } // namespace
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
     const std::string escaped = detail::replace_all(detail::replace_all(std::string{text}, "\\", "\\\\"), "\"", "\\\"");
     return '"' + detail::printable(escaped) + '"';
 }

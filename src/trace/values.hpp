@@ -9,7 +9,7 @@
 namespace cushim::trace {
 
 /// In quotes, safe on a terminal and on one line.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 /// With zeros before it up to `width`.
 void add_number(std::string& text, std::uint64_t number, std::size_t width = 0, int base = 10);
