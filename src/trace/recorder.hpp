@@ -18,7 +18,9 @@ inline std::int64_t now() noexcept {
 
 /// One thread's part of a recorder, so that threads share nothing on the way of a call. It is never freed: when its
 /// thread ends, a new one takes it over. What its members throw costs the trace that call, and the app nothing.
-class ThreadRecorder {
+///
+/// It has cache lines of its own, since each call writes to it and its neighbours on the heap are read by all threads.
+class alignas(64) ThreadRecorder {
 public:
     ThreadRecorder() = default;
     ThreadRecorder(const ThreadRecorder&) = delete;
