@@ -27,7 +27,7 @@ public:
 private:
     static constexpr std::size_t most_listed = 20;
 
-    struct alignas(64) Shard {
+    struct alignas(unshared) Shard {
         platform::StaticMutex mutex;
         std::unordered_map<std::uint64_t, Allocation> live;
         /// Those whose address was given out again: they went with their context, or were freed where cushim cannot

@@ -73,7 +73,7 @@ Call::Call(const Hook& hook, const void* const* argument_addresses) noexcept
             }
         }
         outer = std::exchange(thread->current, this);
-        start = now();
+        start = thread->clock.now();
     }
     if (next == traced.binder) {
         binding = &traced;
@@ -84,7 +84,7 @@ void Call::end(const void* result_address) noexcept {
     if (thread == nullptr) {
         return;
     }
-    duration = now() - start;
+    duration = thread->clock.now() - start;
     thread->current = outer;
     result = result_address;
     judge(*this);

@@ -15,6 +15,10 @@ namespace cushim::trace {
 
 using detail::AnyFunction;
 
+/// With this alignment, an object that every thread reads shares no cache line with one that a thread writes.
+/// Processors fetch lines in pairs.
+inline constexpr std::size_t unshared = 128;
+
 enum class Kind : std::uint8_t { nothing, signed_number, unsigned_number, real, pointer, structure };
 
 struct Type {
@@ -109,7 +113,7 @@ struct Unit {
 std::span<const Unit* const> units() noexcept;
 
 /// A function whose slot holds its wrapper. It is never freed.
-struct Traced {
+struct alignas(unshared) Traced {
     const Unit& unit;
     const Function& function;
     std::string_view symbol;

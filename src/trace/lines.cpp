@@ -51,14 +51,14 @@ public:
     void crashed(const Call& call, const char* cause) noexcept override {
         const std::size_t arguments_end = begin_line(call, false);
         line_ += cause;
-        end_line(arguments_end, now() - call.start, "");
+        end_line(arguments_end, clock.now() - call.start, "");
     }
 
 private:
     std::size_t begin_line(const Call& call, bool has_ended) {
         using namespace std::chrono_literals;
         const auto began =
-            std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds{now() - call.start};
+            std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds{clock.now() - call.start};
         const auto microseconds = static_cast<std::uint64_t>(began % 24h / 1us);
         line_ = prefix_;
         add_number(line_, microseconds / 3'600'000'000, 2);

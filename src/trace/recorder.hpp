@@ -1,26 +1,20 @@
 // What each mode implements.
 #pragma once
 
+#include "platform/thread_clock.hpp"
 #include "trace/call.hpp"
 #include "trace/kernel_names.hpp"
 #include "trace/output.hpp"
 
-#include <chrono>
 #include <memory>
 
 namespace cushim::trace {
 
 class Recorder;
 
-inline std::int64_t now() noexcept {
-    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds{1};
-}
-
 /// One thread's part of a recorder, so that threads share nothing on the way of a call. It is never freed: when its
 /// thread ends, a new one takes it over. What its members throw costs the trace that call, and the app nothing.
-///
-/// It has cache lines of its own, since each call writes to it and its neighbours on the heap are read by all threads.
-class alignas(64) ThreadRecorder {
+class alignas(unshared) ThreadRecorder {
 public:
     ThreadRecorder() = default;
     ThreadRecorder(const ThreadRecorder&) = delete;
@@ -35,13 +29,14 @@ public:
     /// For the call that this thread is in as it crashes. It runs in a signal handler.
     virtual void crashed(const Call& /*call*/, const char* /*cause*/) noexcept {}
 
+    platform::ThreadClock clock;
     Call* current = nullptr;
     std::atomic<bool> is_taken{true};
     ThreadRecorder* older = nullptr;
 };
 
 /// A process's trace. It is never freed, since calls may come until the very end.
-class Recorder {
+class alignas(unshared) Recorder {
 public:
     explicit Recorder(const std::string& path) : output{path} {}
     Recorder(const Recorder&) = delete;

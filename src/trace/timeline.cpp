@@ -26,7 +26,7 @@ struct Slice {
 
 /// Long enough for a slow disk or pipe.
 Deadline last_chance() noexcept {
-    return now() + std::chrono::nanoseconds{std::chrono::seconds{5}}.count();
+    return platform::steady_nanoseconds() + std::chrono::nanoseconds{std::chrono::seconds{5}}.count();
 }
 
 class Timeline final : public Recorder {
@@ -134,7 +134,8 @@ public:
         const Deadline deadline = last_chance();
         if (const auto lock = lock_until(writing_, deadline)) {
             Cursor cursor{text_.data()};
-            add_slice(cursor, {call.start, now() - call.start, &call.traced, call.kernel, 0, Outcome::failure}, cause);
+            add_slice(cursor, {call.start, clock.now() - call.start, &call.traced, call.kernel, 0, Outcome::failure},
+                      cause);
             timeline_.file.add(cursor.text(), deadline);
         }
     }
@@ -144,7 +145,7 @@ public:
         const std::uint64_t end = added_.load(std::memory_order_acquire);
         while (written_.load(std::memory_order_acquire) < end) {
             const auto lock = lock_until(writing_, deadline);
-            if (!lock || (may_rest && now() < timeline_.writer_rests_until)) {
+            if (!lock || (may_rest && platform::steady_nanoseconds() < timeline_.writer_rests_until)) {
                 return false;
             }
             write_some(deadline);
@@ -209,12 +210,12 @@ private:
     KernelNames::Reader kernels_;
     std::atomic<std::uint64_t> added_{0};
 
-    alignas(64) std::atomic<std::uint64_t> written_{0};
+    alignas(unshared) std::atomic<std::uint64_t> written_{0};
     platform::StaticMutex writing_;
     std::string slice_start_;
     // Left untouched until they are used, so that a thread with few calls takes few pages.
     std::array<char, std::size_t{128} << 10U> text_;
-    alignas(64) std::array<Slice, ring_size> ring_;
+    alignas(unshared) std::array<Slice, ring_size> ring_;
 };
 
 void Timeline::start() {
@@ -251,7 +252,8 @@ void Timeline::at_crash() noexcept {
     // Not for good, since the app's handler may mend the fault.
     writer_rests_until = last_chance();
     write_all(last_chance());
-    writer_rests_until = now() + std::chrono::nanoseconds{std::chrono::milliseconds{100}}.count();
+    writer_rests_until =
+        platform::steady_nanoseconds() + std::chrono::nanoseconds{std::chrono::milliseconds{100}}.count();
 }
 
 void Timeline::at_exit() {

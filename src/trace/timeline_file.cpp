@@ -3,8 +3,8 @@
 #include "base/json.hpp"
 #include "platform/files.hpp"
 #include "platform/observer.hpp"
+#include "platform/thread_clock.hpp"
 #include "platform/threads.hpp"
-#include "trace/recorder.hpp"
 
 #include <utility>
 
@@ -21,7 +21,7 @@ std::unique_lock<platform::StaticMutex> lock_until(platform::StaticMutex& mutex,
     }
     const platform::Unnoticed unnoticed;
     std::unique_lock lock{mutex, std::defer_lock};
-    while (!lock.try_lock() && now() < deadline) {
+    while (!lock.try_lock() && platform::steady_nanoseconds() < deadline) {
         platform::sleep_for(platform::shortest_sleep);
     }
     return lock;

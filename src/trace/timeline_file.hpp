@@ -5,7 +5,7 @@
 
 namespace cushim::trace {
 
-/// When to stop waiting for a lock, by `now()`. At a crash or an exit, its holder may be this very thread.
+/// When to stop waiting for a lock, by the steady clock. At a crash or an exit, its holder may be this very thread.
 using Deadline = std::int64_t;
 inline constexpr Deadline never = INT64_MAX;
 

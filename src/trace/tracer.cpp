@@ -18,7 +18,7 @@ namespace {
 
 enum class Mode : std::uint8_t { off, calls, errors, summary, timeline };
 
-struct Settings {
+struct alignas(unshared) Settings {
     Mode mode = Mode::off;
     std::string path;
     platform::ThreadPointer thread_pointer;
