@@ -1,6 +1,7 @@
 #include "trace/allocations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cushim::trace {
 
@@ -26,25 +27,38 @@ Allocations::Shard& Allocations::shard_of(std::uint64_t address) noexcept {
 void Allocations::add(const Allocation& allocation) {
     Shard& shard = shard_of(allocation.address);
     const std::scoped_lock lock{shard.mutex};
-    if (const auto [place, is_new] = shard.live.try_emplace(allocation.address, allocation); !is_new) {
-        count(shard.replaced, place->second);
-        place->second = allocation;
+    constexpr std::size_t spare_entries = 64;
+    if (shard.known.size() > (2 * shard.live) + spare_entries) {
+        std::erase_if(shard.known, [](const auto& entry) { return entry.second.from == nullptr; });
     }
+    Allocation& entry = shard.known[allocation.address];
+    if (entry.from != nullptr) {
+        count(shard.replaced, entry);
+    } else {
+        ++shard.live;
+    }
+    entry = allocation;
 }
 
 Allocation Allocations::take(std::uint64_t address) {
     Shard& shard = shard_of(address);
     const std::scoped_lock lock{shard.mutex};
-    const auto taken = shard.live.extract(address);
-    return taken ? taken.mapped() : Allocation{};
+    const auto entry = shard.known.find(address);
+    if (entry == shard.known.end() || entry->second.from == nullptr) {
+        return {};
+    }
+    --shard.live;
+    return std::exchange(entry->second, {});
 }
 
 Allocations::Remaining Allocations::remaining() {
     Remaining all;
     for (Shard& shard : shards_) {
         const std::scoped_lock lock{shard.mutex};
-        for (const auto& [address, allocation] : shard.live) {
-            count(all, allocation);
+        for (const auto& [address, allocation] : shard.known) {
+            if (allocation.from != nullptr) {
+                count(all, allocation);
+            }
         }
         all.count += shard.replaced.count;
         all.bytes += shard.replaced.bytes;

@@ -29,7 +29,9 @@ private:
 
     struct alignas(unshared) Shard {
         platform::StaticMutex mutex;
-        std::unordered_map<std::uint64_t, Allocation> live;
+        /// A freed entry stays a while, with no `from`, since a pool soon gives the address out again.
+        std::unordered_map<std::uint64_t, Allocation> known;
+        std::size_t live = 0;
         /// Those whose address was given out again: they went with their context, or were freed where cushim cannot
         /// see.
         Remaining replaced;

@@ -21,7 +21,7 @@ struct Address {
         if constexpr (std::is_integral_v<T>) {
             value = given;
         } else {
-            value = reinterpret_cast<std::uintptr_t>(static_cast<const void*>(given));
+            value = reinterpret_cast<std::uintptr_t>(given);
         }
     }
 

@@ -102,8 +102,7 @@ void read_settings() {
     }
     // Before any thread can leave something that leads into this binary.
     platform::keep_loaded(reinterpret_cast<AnyFunction>(&end_thread));
-    if (const Settings* none = nullptr; settings.compare_exchange_strong(none, made.get())) {
-        (void)made.release();
+    if (const Settings* none = nullptr; settings.compare_exchange_strong(none, made.get()) && made.release()) {
         platform::on_fork_in_child(forget_parent);
         platform::on_last_exit(end_process);
         if (mode != Mode::summary) {

@@ -90,9 +90,9 @@ struct Work {
 // The tight loop outlasts the timeline's period, so that a writer that cannot keep up shows.
 constexpr Work works[] = {
     {"cuCtxGetCurrent in a tight loop", tight_loop, 150'000, 3, false},
-    {"cuCtxGetCurrent after 10 us of other work", amid_work, 1000, 5, false},
-    {"cuLaunchKernel of an empty kernel", launches, 100, 15, true},
-    {"cuMemAllocAsync and cuMemFreeAsync", allocations, 200, 15, true},
+    {"cuCtxGetCurrent after 10 us of other work", amid_work, 1000, 15, false},
+    {"cuLaunchKernel of an empty kernel", launches, 50, 151, true},
+    {"cuMemAllocAsync and cuMemFreeAsync", allocations, 100, 41, true},
 };
 
 /// More threads than processors would measure the scheduler.
