@@ -9,10 +9,16 @@ namespace cushim::platform {
 /// one such handler.
 void on_last_exit(void (*handler)() noexcept) noexcept;
 
-/// Runs the handler on a thread that faults or aborts, with a name for that such as "SIGSEGV", and then does what would
-/// have happened without it. An earlier handler of the app's may mend the fault, so it can run more than once. A binary
-/// has one such handler, which may do only what a signal handler may. A signal that the app ignores is left alone.
-void on_crash(void (*handler)(const char* cause) noexcept) noexcept;
+/// Gets a name for the cause, such as "SIGSEGV", and whether the process is sure to end. If not, an earlier handler of
+/// the app's follows, and may mend the fault.
+using CrashHandler = void (*)(const char* cause, bool is_fatal) noexcept;
+
+/// Runs the handler on a thread that faults or aborts, and then does what would have happened without it. A binary has
+/// one such handler, which may do only what a signal handler may.
+void on_crash(CrashHandler handler) noexcept;
+
+/// Gives the earlier handlers their place back, where no later one has taken it.
+void end_crash_handling() noexcept;
 
 /// A pointer for each thread, which unlike a `thread_local` object is also cleaned up if it is set during that thread's
 /// own clean-up (on Windows, only if `at_end` sets it). It has no destructor.
@@ -21,6 +27,8 @@ public:
     /// `at_end` gets the pointer of each thread that ends with one, which is null by then. False if the system is out
     /// of such pointers.
     [[nodiscard]] bool create(void (*at_end)(void*)) noexcept;
+    /// Afterwards `at_end` is not called, except by Windows during this call.
+    void destroy() const noexcept;
     /// Changes neither errno nor the system's last error.
     [[nodiscard]] void* get() const noexcept;
     [[nodiscard]] bool set(void* pointer) const noexcept;

@@ -13,7 +13,7 @@ namespace cushim::platform {
 ///
 /// Adding allocates nothing and may be done in a signal handler. It raises no signal, as for a closed pipe or a size
 /// limit would be usual. If the app has closed the descriptor or reused its number, the path is opened again.
-/// A forked child must make its own: it would share the lock of its parent's.
+/// A forked child must close its parent's, whose lock it would share and keep, and make its own.
 class LogFile {
 public:
     /// A line of at most this many bytes is never mixed with another writer's, even in a pipe.
@@ -25,7 +25,9 @@ public:
     explicit LogFile(std::string path) noexcept;
     LogFile(const LogFile&) = delete;
     LogFile& operator=(const LogFile&) = delete;
-    ~LogFile();
+    ~LogFile() { close(); }
+
+    void close() noexcept;
 
     /// The system's number for why the file did not open; 0 if it did.
     [[nodiscard]] int open_error() const noexcept { return open_error_; }

@@ -21,8 +21,9 @@ private:
 };
 
 /// Has the system copy the bytes, so that a bad address is no fault. It stops at the first page that cannot be read,
-/// and returns how many it copied. `into` has at most 4096 bytes. It takes microseconds.
-[[nodiscard]] std::size_t copy_if_readable(const void* from, std::span<char> into) noexcept;
+/// and returns how many it copied. `into` has at most 4096 bytes. It takes microseconds. A string is read a byte at a
+/// time, up to and with its zero.
+[[nodiscard]] std::size_t copy_if_readable(const void* from, std::span<char> into, bool is_string = false) noexcept;
 
 /// The numbers that ps, a debugger or the task manager show.
 [[nodiscard]] unsigned long process_id() noexcept;

@@ -40,6 +40,14 @@ void Allocations::add(const Allocation& allocation) {
     entry = allocation;
 }
 
+void Allocations::retain(std::uint64_t address) {
+    Shard& shard = shard_of(address);
+    const std::scoped_lock lock{shard.mutex};
+    if (const auto entry = shard.known.find(address); entry != shard.known.end()) {
+        ++entry->second.retained;
+    }
+}
+
 Allocation Allocations::take(std::uint64_t address) {
     Shard& shard = shard_of(address);
     const std::scoped_lock lock{shard.mutex};
@@ -47,14 +55,21 @@ Allocation Allocations::take(std::uint64_t address) {
     if (entry == shard.known.end() || entry->second.from == nullptr) {
         return {};
     }
+    if (entry->second.retained != 0) {
+        --entry->second.retained;
+        return {};
+    }
     --shard.live;
     return std::exchange(entry->second, {});
 }
 
-Allocations::Remaining Allocations::remaining() {
+Allocations::Remaining Allocations::remaining(Deadline deadline) {
     Remaining all;
     for (Shard& shard : shards_) {
-        const std::scoped_lock lock{shard.mutex};
+        const auto lock = lock_until(shard.mutex, deadline);
+        if (!lock) {
+            continue;
+        }
         for (const auto& [address, allocation] : shard.known) {
             if (allocation.from != nullptr) {
                 count(all, allocation);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "platform/static_mutex.hpp"
 #include "trace/call.hpp"
+#include "trace/deadline.hpp"
 
 #include <array>
 #include <unordered_map>
@@ -20,9 +20,10 @@ public:
     };
 
     void add(const Allocation& allocation);
-    /// Its `from` is null if the address is not known.
+    void retain(std::uint64_t address);
+    /// Its `from` is null if the address is not known, or is still retained.
     Allocation take(std::uint64_t address);
-    Remaining remaining();
+    Remaining remaining(Deadline deadline);
 
 private:
     static constexpr std::size_t most_listed = 20;

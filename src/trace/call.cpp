@@ -43,6 +43,15 @@ AnyFunction wrap(AnyFunction& slot, LibraryId library, const char* symbol) noexc
     return nullptr;
 }
 
+template <class Work>
+void record(ThreadRecorder& thread, Work work) noexcept {
+    const Recording recording{thread};
+    try {
+        work();
+    } catch (...) { // NOLINT(bugprone-empty-catch): out of memory, which must not reach the app
+    }
+}
+
 void judge(Call& call) noexcept {
     const Unit& unit = call.traced.unit;
     const Function& function = call.traced.function;
@@ -53,10 +62,14 @@ void judge(Call& call) noexcept {
                        : call.code == unit.not_ready ? Outcome::not_ready
                                                      : Outcome::failure;
     } else if (function.failure == Failure::negative) {
-        std::ptrdiff_t count = 0;
-        std::memcpy(&count, call.result, sizeof count);
-        call.code = static_cast<int>(std::min<std::ptrdiff_t>(count, 0));
-        call.outcome = count < 0 ? Outcome::failure : Outcome::success;
+        std::int64_t wide = 0;
+        if (unit.types[unit.fields[function.result].type].size == sizeof wide) {
+            std::memcpy(&wide, call.result, sizeof wide);
+            call.code = static_cast<int>(std::min<std::int64_t>(wide, 0));
+        } else {
+            std::memcpy(&call.code, call.result, sizeof call.code);
+        }
+        call.outcome = call.code < 0 ? Outcome::failure : Outcome::success;
     }
 }
 
@@ -67,10 +80,7 @@ Call::Call(const Hook& hook, const void* const* argument_addresses) noexcept
       thread{this_thread()} {
     if (thread != nullptr) {
         if (traced.function.effect != Effect::none) {
-            try {
-                thread->before(*this);
-            } catch (...) { // NOLINT(bugprone-empty-catch): the call goes on without its effect
-            }
+            record(*thread, [this] { thread->before(*this); });
         }
         outer = std::exchange(thread->current, this);
         start = thread->clock.now();
@@ -88,10 +98,7 @@ void Call::end(const void* result_address) noexcept {
     thread->current = outer;
     result = result_address;
     judge(*this);
-    try {
-        thread->after(*this);
-    } catch (...) { // NOLINT(bugprone-empty-catch): out of memory, which must not reach the app
-    }
+    record(*thread, [this] { thread->after(*this); });
 }
 
 /// What the link flags ask for. On Windows, lld takes nothing from an archive for a symbol that is also weak.

@@ -13,6 +13,8 @@ struct Allocation {
     std::uint64_t bytes;
     /// Null for none.
     const Traced* from;
+    /// How many frees it takes beyond the first.
+    std::uint64_t retained = 0;
 };
 
 /// A hash of a handle or an address. Those are aligned, and often a fixed step apart.

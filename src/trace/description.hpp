@@ -75,7 +75,7 @@ struct Enumerator {
 enum class Failure : std::uint8_t { never, status, negative };
 
 /// The member of `Effects` that the function's row in tools/generate/effects.ini calls.
-enum class Effect : std::uint8_t { none, copies, allocates, frees, launches, names, unloads };
+enum class Effect : std::uint8_t { none, copies, allocates, retains, frees, launches, names, unloads };
 
 struct Function {
     std::uint32_t name;

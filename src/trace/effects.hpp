@@ -56,6 +56,8 @@ public:
 
     virtual void copies(Direction /*direction*/, std::uint64_t /*bytes*/) {}
     virtual void allocates(Address /*address*/, std::uint64_t /*bytes*/) {}
+    /// It then takes one more free.
+    virtual void retains(Address /*address*/) {}
     virtual void frees(Address /*address*/) {}
     virtual void launches(Address /*kernel*/) {}
     /// The kernel lasts until its owner, a module or a library, is unloaded.

@@ -48,7 +48,7 @@ public:
         end_line(arguments_end, call.duration, cause);
     }
 
-    void crashed(const Call& call, const char* cause) noexcept override {
+    void crashed(const Call& call, const char* cause, Deadline /*deadline*/) noexcept override {
         const std::size_t arguments_end = begin_line(call, false);
         line_ += cause;
         end_line(arguments_end, clock.now() - call.start, "");

@@ -18,6 +18,8 @@ public:
     [[nodiscard]] bool is_regular() const noexcept { return file_.is_regular(); }
     [[nodiscard]] bool has_failed() const noexcept { return failed_.load(std::memory_order_relaxed); }
 
+    /// For a forked child, which has no use for its parent's.
+    void close() noexcept { file_.close(); }
     /// Reports a file that did not open.
     void check() noexcept { note(file_.open_error()); }
     void append(std::string_view lines) noexcept;

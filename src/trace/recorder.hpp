@@ -3,6 +3,7 @@
 
 #include "platform/thread_clock.hpp"
 #include "trace/call.hpp"
+#include "trace/deadline.hpp"
 #include "trace/kernel_names.hpp"
 #include "trace/output.hpp"
 
@@ -27,15 +28,35 @@ public:
     virtual void before(Call& call) = 0;
     virtual void after(Call& call) = 0;
     /// For the call that this thread is in as it crashes. It runs in a signal handler.
-    virtual void crashed(const Call& /*call*/, const char* /*cause*/) noexcept {}
+    virtual void crashed(const Call& /*call*/, const char* /*cause*/, Deadline /*deadline*/) noexcept {}
 
     platform::ThreadClock clock;
     Call* current = nullptr;
+    /// While it is set, the thread may hold the trace's locks. A call that it makes then, as from a signal handler that
+    /// exits, is not recorded.
+    std::atomic<bool> is_recording{false};
     std::atomic<bool> is_taken{true};
     ThreadRecorder* older = nullptr;
 };
 
-/// A process's trace. It is never freed, since calls may come until the very end.
+class Recording {
+public:
+    explicit Recording(ThreadRecorder& thread) noexcept : thread_{thread} { set(true); }
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+    ~Recording() { set(false); }
+
+private:
+    void set(bool is_recording) noexcept {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        thread_.is_recording.store(is_recording, std::memory_order_relaxed);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+
+    ThreadRecorder& thread_;
+};
+
+/// A process's trace. It is never freed, since other threads may be in a call as it ends.
 class alignas(unshared) Recorder {
 public:
     explicit Recorder(const std::string& path) : output{path} {}
@@ -46,9 +67,10 @@ public:
     /// Runs once, perhaps after other threads' first calls.
     virtual void start() {}
     virtual std::unique_ptr<ThreadRecorder> make_thread() = 0;
-    virtual void at_exit() {}
+    /// It must leave no thread of its own running.
+    virtual void at_exit(Deadline /*deadline*/) {}
     /// It runs in a signal handler.
-    virtual void at_crash() noexcept {}
+    virtual void at_crash(bool /*is_fatal*/, Deadline /*deadline*/) noexcept {}
 
     /// `Thread` is what `make_thread` makes.
     template <class Thread, class Visit>

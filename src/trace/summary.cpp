@@ -29,14 +29,14 @@ public:
     using Recorder::Recorder;
 
     std::unique_ptr<ThreadRecorder> make_thread() override;
-    void at_exit() override;
+    void at_exit(Deadline deadline) override;
 
     Allocations allocations;
 
 private:
     [[nodiscard]] std::string function_table() const;
     [[nodiscard]] std::string copy_lines() const;
-    std::string allocation_lines();
+    std::string allocation_lines(Deadline deadline);
 };
 
 class ThreadSummary final : public ThreadRecorder, Effects {
@@ -57,7 +57,8 @@ public:
         tally.failures.add(call.outcome == Outcome::failure ? 1 : 0);
 
         const Effect effect = call.traced.function.effect;
-        if (call.outcome == Outcome::success && (effect == Effect::copies || effect == Effect::allocates)) {
+        if (call.outcome == Outcome::success &&
+            (effect == Effect::copies || effect == Effect::allocates || effect == Effect::retains)) {
             apply_effect(call);
         }
         // A static destructor's free finds the driver shut down, and is no leak of the app's.
@@ -88,6 +89,7 @@ private:
         }
     }
 
+    void retains(Address address) override { allocations_.retain(address.value); }
     void frees(Address address) override { call_->freed = allocations_.take(address.value); }
 
     Allocations& allocations_;
@@ -166,8 +168,8 @@ std::string Summary::copy_lines() const {
     return text;
 }
 
-std::string Summary::allocation_lines() {
-    const Allocations::Remaining remaining = allocations.remaining();
+std::string Summary::allocation_lines(Deadline deadline) {
+    const Allocations::Remaining remaining = allocations.remaining(deadline);
     std::string text = detail::concat("never freed: ", counted(remaining.bytes, "byte", "bytes"), " in ",
                                       counted(remaining.count, "allocation", "allocations"), '\n');
     for (const Allocation& allocation : remaining.largest) {
@@ -178,9 +180,10 @@ std::string Summary::allocation_lines() {
     return text;
 }
 
-void Summary::at_exit() {
+void Summary::at_exit(Deadline deadline) {
     output.append(detail::concat("cushim trace summary of ", detail::printable(platform::own_binary()), ", process ",
-                                 platform::process_id(), '\n', function_table(), copy_lines(), allocation_lines()));
+                                 platform::process_id(), '\n', function_table(), copy_lines(),
+                                 allocation_lines(deadline)));
 }
 
 } // namespace

@@ -24,38 +24,38 @@ struct Slice {
     Outcome outcome;
 };
 
-/// Long enough for a slow disk or pipe.
-Deadline last_chance() noexcept {
-    return platform::steady_nanoseconds() + std::chrono::nanoseconds{std::chrono::seconds{5}}.count();
-}
-
 class Timeline final : public Recorder {
 public:
     Timeline(const std::string& path, bool forked) : Recorder{path}, file{output, forked}, is_direct{forked} {}
 
-    void start() override;
+    // Even with no call to write yet, this finds a file that holds something else.
+    void start() override { file.add("", never); }
     std::unique_ptr<ThreadRecorder> make_thread() override;
-    void at_exit() override;
-    void at_crash() noexcept override;
+    void at_exit(Deadline deadline) override;
+    void at_crash(bool is_fatal, Deadline deadline) noexcept override;
 
+    /// The writer runs only while some thread has a ring, or it would keep a process alive whose last thread has ended.
+    void add_thread() noexcept;
+    void remove_thread() noexcept;
     void wake_writer() noexcept { wake_.notify_one(); }
 
     TimelineFile file;
     KernelNames kernel_names;
-    /// Whether each call is written at once, as where nothing would write it later: after the exit, or in a forked
-    /// child, which often ends without one.
+    /// Whether each call is written at once: without a writer, or in a forked child, which often ends without an exit.
     std::atomic<bool> is_direct;
-    /// The end of the process cuts short a write that another thread is in. So the writer rests until then, and after
-    /// the exit only that thread writes its calls at once.
-    std::atomic<Deadline> writer_rests_until{0};
-    std::atomic<std::thread::id> exiting_thread{};
 
 private:
     /// Whether more has come meanwhile than is worth sleeping on.
-    bool write_all(Deadline deadline, bool may_rest = false) noexcept;
-    [[noreturn]] void run_writer() noexcept;
+    bool write_all(Deadline deadline) noexcept;
+    void run_writer() noexcept;
+    void stop_writer() noexcept;
 
+    /// Held while the writer starts or stops.
+    platform::StaticMutex threads_mutex_;
+    std::size_t threads_ = 0;
     platform::Thread writer_;
+    std::atomic<bool> is_writing_{false};
+    std::mutex sleep_mutex_;
     std::condition_variable wake_;
 };
 
@@ -100,15 +100,22 @@ public:
     void begin_thread() override {
         const std::string own = detail::concat(timeline_.file.event_start(), ",\"tid\":", platform::thread_id());
         const std::string name = platform::thread_name().substr(0, longest_thread_name);
-        const std::scoped_lock lock{writing_};
-        slice_start_ = own + R"(,"ph":"X","ts":)";
+        {
+            const std::scoped_lock lock{writing_};
+            slice_start_ = own + R"(,"ph":"X","ts":)";
+        }
         if (!name.empty()) {
             timeline_.file.add(
                 own + R"(,"ph":"M","name":"thread_name","args":{"name":)" + detail::json_string(name) + "}}\n", never);
         }
+        timeline_.add_thread();
     }
 
-    void end_thread() noexcept override { write(never); }
+    void end_thread() noexcept override {
+        const platform::Unnoticed unnoticed;
+        write(never);
+        timeline_.remove_thread();
+    }
 
     void before(Call& call) override { kernels_.before(call); }
 
@@ -123,15 +130,11 @@ public:
         ring_[added % ring_size] = {call.start, call.duration, &call.traced, call.kernel, call.code, call.outcome};
         added_.store(added + 1, std::memory_order_release);
         if (timeline_.is_direct.load(std::memory_order_relaxed)) [[unlikely]] {
-            const std::thread::id exiting = timeline_.exiting_thread;
-            if (exiting == std::thread::id{} || exiting == std::this_thread::get_id()) {
-                write(last_chance());
-            }
+            write(never);
         }
     }
 
-    void crashed(const Call& call, const char* cause) noexcept override {
-        const Deadline deadline = last_chance();
+    void crashed(const Call& call, const char* cause, Deadline deadline) noexcept override {
         if (const auto lock = lock_until(writing_, deadline)) {
             Cursor cursor{text_.data()};
             add_slice(cursor, {call.start, clock.now() - call.start, &call.traced, call.kernel, 0, Outcome::failure},
@@ -141,11 +144,11 @@ public:
     }
 
     /// Writes all that is in the ring now. Returns whether it has filled up much meanwhile.
-    bool write(Deadline deadline, bool may_rest = false) noexcept {
+    bool write(Deadline deadline) noexcept {
         const std::uint64_t end = added_.load(std::memory_order_acquire);
         while (written_.load(std::memory_order_acquire) < end) {
             const auto lock = lock_until(writing_, deadline);
-            if (!lock || (may_rest && platform::steady_nanoseconds() < timeline_.writer_rests_until)) {
+            if (!lock) {
                 return false;
             }
             write_some(deadline);
@@ -218,50 +221,66 @@ private:
     alignas(unshared) std::array<Slice, ring_size> ring_;
 };
 
-void Timeline::start() {
-    // Even with no call to write yet, this finds a file that holds something else.
-    file.add("", never);
-    const auto run = [](void* self) { static_cast<Timeline*>(self)->run_writer(); };
-    if (!is_direct && !output.has_failed() && !writer_.start(run, this, "cushim-trace")) {
-        is_direct = true;
-    }
-}
-
 std::unique_ptr<ThreadRecorder> Timeline::make_thread() {
     return std::make_unique<ThreadTimeline>(*this);
 }
 
-bool Timeline::write_all(Deadline deadline, bool may_rest) noexcept {
+bool Timeline::write_all(Deadline deadline) noexcept {
     bool is_busy = false;
-    for_each_thread<ThreadTimeline>(
-        [&](ThreadTimeline& thread) { is_busy = thread.write(deadline, may_rest) || is_busy; });
+    for_each_thread<ThreadTimeline>([&](ThreadTimeline& thread) { is_busy = thread.write(deadline) || is_busy; });
     return is_busy;
 }
 
 void Timeline::run_writer() noexcept {
-    // Nobody else takes this lock. A wake that comes too early is lost, and its thread can write for itself.
-    std::mutex mutex;
-    for (std::unique_lock lock{mutex};;) {
-        if (!write_all(never, true)) {
+    while (is_writing_) {
+        const bool is_busy = write_all(never);
+        // A thread's wake may come too early and be lost, but it can write for itself.
+        if (std::unique_lock lock{sleep_mutex_}; !is_busy && is_writing_) {
             wake_.wait_for(lock, std::chrono::milliseconds{10});
         }
     }
 }
 
-void Timeline::at_crash() noexcept {
-    // Not for good, since the app's handler may mend the fault.
-    writer_rests_until = last_chance();
-    write_all(last_chance());
-    writer_rests_until =
-        platform::steady_nanoseconds() + std::chrono::nanoseconds{std::chrono::milliseconds{100}}.count();
+void Timeline::stop_writer() noexcept {
+    if (is_writing_.exchange(false)) {
+        // Now it either sleeps, or will see that.
+        std::unique_lock{sleep_mutex_}.unlock();
+        wake_writer();
+        writer_.join();
+    }
 }
 
-void Timeline::at_exit() {
-    writer_rests_until = never;
-    exiting_thread = std::this_thread::get_id();
-    is_direct = true;
-    write_all(last_chance());
-    file.end(last_chance());
+void Timeline::add_thread() noexcept {
+    const std::scoped_lock lock{threads_mutex_};
+    if (threads_++ == 0 && !is_direct) {
+        is_writing_ = true;
+        if (!writer_.start([](void* self) { static_cast<Timeline*>(self)->run_writer(); }, this, "cushim-trace")) {
+            is_writing_ = false;
+            is_direct = true;
+        }
+    }
+}
+
+void Timeline::remove_thread() noexcept {
+    if (const std::scoped_lock lock{threads_mutex_}; --threads_ == 0) {
+        stop_writer();
+    }
+}
+
+void Timeline::at_crash(bool is_fatal, Deadline deadline) noexcept {
+    write_all(deadline);
+    if (is_fatal) {
+        file.end(deadline);
+    }
+}
+
+void Timeline::at_exit(Deadline deadline) {
+    at_crash(true, deadline);
+    // Past the deadline, the writer may be waiting for a lock for ever.
+    if (const auto lock = lock_until(threads_mutex_, deadline); lock && !has_passed(deadline)) {
+        is_direct = true;
+        stop_writer();
+    }
 }
 
 } // namespace

@@ -3,8 +3,6 @@
 #include "base/json.hpp"
 #include "platform/files.hpp"
 #include "platform/observer.hpp"
-#include "platform/thread_clock.hpp"
-#include "platform/threads.hpp"
 
 #include <utility>
 
@@ -15,18 +13,6 @@ constexpr std::string_view closing = "]\n";
 
 } // namespace
 
-std::unique_lock<platform::StaticMutex> lock_until(platform::StaticMutex& mutex, Deadline deadline) noexcept {
-    if (deadline == never) {
-        return std::unique_lock{mutex};
-    }
-    const platform::Unnoticed unnoticed;
-    std::unique_lock lock{mutex, std::defer_lock};
-    while (!lock.try_lock() && platform::steady_nanoseconds() < deadline) {
-        platform::sleep_for(platform::shortest_sleep);
-    }
-    return lock;
-}
-
 TimelineFile::TimelineFile(Output& output, bool forked)
     : output_{output}, event_start_{detail::concat(",{\"pid\":", platform::process_id())},
       process_event_{detail::concat(event_start_, R"(,"ph":"M","name":"process_name","args":{"name":)",
@@ -36,13 +22,13 @@ TimelineFile::TimelineFile(Output& output, bool forked)
 void TimelineFile::write(std::string_view events) noexcept {
     if (output_.is_regular()) {
         output_.insert(opening_, events, closing);
-    } else if (!is_closed_) {
+    } else {
         output_.append(events);
     }
 }
 
 void TimelineFile::add(std::string_view events, Deadline deadline) noexcept {
-    if (const auto lock = lock_until(mutex_, deadline)) {
+    if (const auto lock = lock_until(mutex_, deadline); lock && !is_closed_) {
         if (!std::exchange(is_opened_, true)) {
             write(output_.is_regular() || is_forked_ ? process_event_ : opening_);
         }
@@ -54,7 +40,7 @@ void TimelineFile::add(std::string_view events, Deadline deadline) noexcept {
 
 void TimelineFile::end(Deadline deadline) noexcept {
     const auto lock = lock_until(mutex_, deadline);
-    if (lock && is_opened_ && !output_.is_regular() && !is_forked_ && !std::exchange(is_closed_, true)) {
+    if (lock && !std::exchange(is_closed_, true) && is_opened_ && !output_.is_regular() && !is_forked_) {
         output_.append(closing);
     }
 }

@@ -1,16 +1,9 @@
 #pragma once
 
-#include "platform/static_mutex.hpp"
+#include "trace/deadline.hpp"
 #include "trace/output.hpp"
 
 namespace cushim::trace {
-
-/// When to stop waiting for a lock, by the steady clock. At a crash or an exit, its holder may be this very thread.
-using Deadline = std::int64_t;
-inline constexpr Deadline never = INT64_MAX;
-
-/// Holds the lock unless the deadline has passed.
-std::unique_lock<platform::StaticMutex> lock_until(platform::StaticMutex& mutex, Deadline deadline) noexcept;
 
 /// The JSON array of Chrome's trace format, which Perfetto reads. Each event is a line that begins with its comma.
 ///
@@ -21,6 +14,7 @@ public:
     TimelineFile(Output& output, bool forked);
 
     void add(std::string_view events, Deadline deadline) noexcept;
+    /// Nothing is added afterwards, since the end of the process would cut another thread's write short.
     void end(Deadline deadline) noexcept;
 
     /// `,{"pid":N`

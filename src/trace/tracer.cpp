@@ -31,6 +31,7 @@ constinit std::atomic<bool> is_off{false};
 /// Null until this process's first call.
 constinit std::atomic<Recorder*> recorder{nullptr};
 constinit const Recorder* parents_recorder = nullptr;
+constinit std::atomic<bool> has_ended{false};
 
 std::optional<Mode> parse_mode(std::string_view value) {
     constexpr std::array<std::pair<std::string_view, Mode>, 4> names{
@@ -50,36 +51,60 @@ const platform::ThreadPointer& thread_pointer() noexcept {
 }
 
 void end_thread(void* pointer) noexcept {
-    auto* thread = static_cast<ThreadRecorder*>(pointer);
-    thread->end_thread();
-    thread->is_taken.store(false, std::memory_order_release);
-}
-
-void end_process() noexcept try {
-    if (Recorder* current = recorder.load(std::memory_order_acquire)) {
-        current->at_exit();
+    if (!has_ended) {
+        auto* thread = static_cast<ThreadRecorder*>(pointer);
+        thread->end_thread();
+        thread->is_taken.store(false, std::memory_order_release);
     }
-} catch (...) {
-    complain({"there is too little memory to end the trace"});
 }
 
-void crash(const char* cause) noexcept {
+/// Long enough for a slow disk or pipe, unless the thread would be waiting for itself.
+Deadline last_chance(const ThreadRecorder* thread) noexcept {
+    using namespace std::chrono_literals;
+    return platform::steady_nanoseconds() + ((thread != nullptr && thread->is_recording ? 100ms : 5s) / 1ns);
+}
+
+/// It leaves nothing that leads into this binary: a plugin whose first call is in its destructor cannot be kept loaded.
+void end_process() noexcept {
+    const platform::Unnoticed unnoticed;
+    const Deadline deadline = last_chance(static_cast<ThreadRecorder*>(thread_pointer().get()));
+    has_ended = true;
+    try {
+        if (Recorder* current = recorder.load(std::memory_order_acquire)) {
+            current->at_exit(deadline);
+        }
+    } catch (...) {
+        complain({"there is too little memory to end the trace"});
+    }
+    platform::end_crash_handling();
+    thread_pointer().destroy();
+}
+
+void crash(const char* cause, bool is_fatal) noexcept {
+    Recorder* current = recorder.load(std::memory_order_acquire);
+    if (current == nullptr || has_ended) {
+        return;
+    }
     auto* thread = static_cast<ThreadRecorder*>(thread_pointer().get());
-    if (Recorder* current = recorder.load(std::memory_order_acquire)) {
-        current->at_crash();
+    const Deadline deadline = last_chance(thread);
+    // Once, though the app's handler may go on to abort. A longjmp out of a call leaves its frame to be overwritten.
+    const Call* call = thread != nullptr && !thread->is_recording ? std::exchange(thread->current, nullptr) : nullptr;
+    if (call != nullptr && call->thread == thread) {
+        thread->crashed(*call, cause, deadline);
     }
-    // Once, though the app's handler may go on to abort.
-    if (const Call* call = thread != nullptr ? std::exchange(thread->current, nullptr) : nullptr) {
-        thread->crashed(*call, cause);
-    }
+    current->at_crash(is_fatal, deadline);
 }
 
 /// The child starts afresh: what the parent has recorded is the parent's to write, and its locks may be held.
 void forget_parent() {
-    if (const Recorder* current = recorder.exchange(nullptr)) {
+    const platform::Unnoticed unnoticed;
+    if (Recorder* current = recorder.exchange(nullptr)) {
+        current->output.close();
         parents_recorder = current;
     }
-    (void)thread_pointer().set(nullptr);
+    if (!has_ended) {
+        (void)thread_pointer().set(nullptr);
+    }
 }
 
 void read_settings() {
@@ -93,7 +118,8 @@ void read_settings() {
         return;
     }
     const std::string path{detail::unquote(platform::environment("CUSHIM_TRACE_FILE").value_or(""))};
-    auto made = std::make_unique<Settings>(Settings{*mode, path.empty() ? path : platform::absolute(path), {}});
+    const bool is_stderr = path.empty() || path == "-" || detail::lower(path) == "stderr";
+    auto made = std::make_unique<Settings>(Settings{*mode, is_stderr ? "" : platform::absolute(path), {}});
     if (!made->thread_pointer.create(end_thread)) {
         if (!is_off.exchange(true)) {
             complain({"not tracing: the process has no thread-local key left"});
@@ -175,11 +201,14 @@ bool is_on() noexcept try {
 
 ThreadRecorder* this_thread() noexcept {
     const Recorder* process = recorder.load(std::memory_order_acquire);
-    if (process != nullptr && process->output.has_failed()) {
+    if (has_ended.load(std::memory_order_relaxed) || (process != nullptr && process->output.has_failed())) {
         return nullptr;
     }
-    void* thread = thread_pointer().get();
-    return thread != nullptr ? static_cast<ThreadRecorder*>(thread) : begin_thread();
+    auto* thread = static_cast<ThreadRecorder*>(thread_pointer().get());
+    if (thread == nullptr) {
+        return begin_thread();
+    }
+    return thread->is_recording.load(std::memory_order_relaxed) ? nullptr : thread;
 }
 
 } // namespace cushim::trace

@@ -8,7 +8,7 @@ namespace cushim::trace {
 /// The first call reads the variables, and starts the trace.
 bool is_on() noexcept;
 
-/// Null if the output has failed, or for want of memory. The trace must be on.
+/// Null if the call is not to be recorded. The trace must be on.
 ThreadRecorder* this_thread() noexcept;
 
 } // namespace cushim::trace

@@ -126,6 +126,8 @@ private:
     void integer(const Field& field, const Type& type, std::uint64_t bits) {
         if (const char* name = enumerator_name(unit_, type, bits)) {
             text_ += name;
+        } else if (type.size == 1 && type.kind == Kind::signed_number && bits >= 'A' && bits <= 'Z') {
+            text_ += {'\'', static_cast<char>(bits), '\''};
         } else if (field.hexadecimal) {
             add_number(text_ += "0x", bits, 0, 16);
         } else if (is_negative(bits, type)) {
@@ -169,7 +171,7 @@ private:
 
     bool string(const void* pointer, std::size_t most) {
         std::string bytes(std::min(most, longest_string + 1), '\0');
-        bytes.resize(platform::copy_if_readable(pointer, bytes));
+        bytes.resize(platform::copy_if_readable(pointer, bytes, true));
         if (bytes.empty()) {
             return false;
         }

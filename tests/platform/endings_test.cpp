@@ -56,7 +56,7 @@ void restore_default_endings() {
 
 void watch_crashes() {
     for (int repeat = 0; repeat < 2; ++repeat) {
-        platform::on_crash([](const char* cause) noexcept {
+        platform::on_crash([](const char* cause, bool /*is_fatal*/) noexcept {
             say_in_ending(cause);
             errno = ERANGE;
         });

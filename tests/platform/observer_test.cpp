@@ -33,6 +33,10 @@ TEST_CASE("a careful copy gives the bytes before the first page that cannot be r
     CHECK(copy(bad - 3) == "xxx");
     CHECK(copy(bad).empty());
     CHECK(copy(nullptr).empty());
+    std::array<char, 8> into{};
+    CHECK(platform::copy_if_readable("ab\0cd", into, true) == 3);
+    CHECK(std::string_view{into.data(), into.size()} == std::string_view{"ab\0\0\0\0\0\0", 8});
+    CHECK(platform::copy_if_readable(bad - 3, into, true) == 3);
     platform::unmap_pages(pages, 2 * half);
 }
 

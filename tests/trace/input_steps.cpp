@@ -93,6 +93,16 @@ void allocations(const std::string& count) {
     }
 }
 
+/// Makes physical memory, retains it once, and releases it that often.
+void retained(const std::string& releases) {
+    CUmemGenericAllocationHandle handle = 0;
+    (void)cuMemCreate(&handle, 77, nullptr, 0);
+    (void)cuMemRetainAllocationHandle(&handle, reinterpret_cast<void*>(handle)); // NOLINT(performance-no-int-to-ptr)
+    for (int released = 0; released < std::stoi(releases); ++released) {
+        (void)cuMemRelease(handle);
+    }
+}
+
 /// The stand-in takes that many milliseconds over it.
 void slow_call(const std::string& milliseconds) {
     SHOW(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, std::stoul(milliseconds)));
@@ -106,6 +116,7 @@ std::span<const Step> input_steps() {
         {"unused-pointers", unused_pointers},
         {"names", names},
         {"allocations", allocations},
+        {"retained", retained},
         {"slow-call", slow_call},
     };
     return steps;

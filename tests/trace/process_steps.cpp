@@ -15,6 +15,7 @@
 #else
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -213,6 +214,21 @@ void close_all(const std::string& own_file) {
     }
 }
 
+/// Calls until a signal's handler exits, which runs a destructor that frees.
+void exit_on_signal(const std::string& microseconds) {
+    (void)cuMemAlloc(owned.data(), 10);
+    std::signal(SIGALRM, [](int) { std::exit(0); }); // NOLINT(bugprone-signal-handler, cert-msc54-cpp, cert-sig30-c)
+    // One address, so that the heap, whose lock would stop any program here, is soon left alone.
+    const auto churn = [] { (void)cuMemFree(owned[0] + 1); };
+    for (int warming = 0; warming < 1000; ++warming) {
+        churn();
+    }
+    ualarm(static_cast<useconds_t>(std::stoul(microseconds)), 0);
+    for (;;) {
+        churn();
+    }
+}
+
 void limit_files(const std::string& bytes) {
     const rlimit limit{std::stoul(bytes), std::stoul(bytes)};
     setrlimit(RLIMIT_FSIZE, &limit);
@@ -256,6 +272,8 @@ std::span<const Step> process_steps() {
 #ifndef _WIN32
         {"handler", handler},
         {"fork", fork_child},
+        {"exit-on-signal", exit_on_signal},
+        {"end-main-thread", [](const std::string&) { pthread_exit(nullptr); }},
         {"close-all", close_all},
         {"limit-files", limit_files},
         {"change-folder", change_folder},

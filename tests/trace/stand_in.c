@@ -65,6 +65,16 @@ int cuMemAlloc_v2(uint64_t* address) {
     return 0;
 }
 
+int cuMemCreate(uint64_t* handle) {
+    return cuMemAlloc_v2(handle);
+}
+
+/* Here an allocation's address is its handle. */
+int cuMemRetainAllocationHandle(uint64_t* handle, uint64_t address) {
+    *handle = address;
+    return 0;
+}
+
 int cuModuleLoad(void) {
     errno = ENOENT;
     return file_not_found;
@@ -168,6 +178,7 @@ DOES_NOTHING(cuInit)
 DOES_NOTHING(cuLaunchKernelEx)
 DOES_NOTHING(cuLibraryUnload)
 DOES_NOTHING(cuMemFree_v2)
+DOES_NOTHING(cuMemRelease)
 DOES_NOTHING(cuMemPoolSetAccess)
 DOES_NOTHING(cuMemcpyHtoD_v2)
 DOES_NOTHING(cuModuleUnload)

@@ -141,6 +141,10 @@ class OnTheStandIn(tracing.Case):
             for time, floor in zip(times, least):
                 self.assertTrue(0.98 * floor <= time <= elapsed, done.trace)
 
+    def test_retained_memory_takes_one_more_release(self):
+        for releases, left in [(1, (77, 1)), (2, (0, 0))]:
+            self.assertEqual(self.trace("summary", f"retained={releases}").summary.never_freed, left)
+
     def test_the_twenty_largest_allocations_are_listed(self):
         summary = self.trace("summary", "allocations=3000").summary
         self.assertEqual(summary.never_freed, (3000 * 3001 // 2, 3000))

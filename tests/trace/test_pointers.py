@@ -24,7 +24,8 @@ TYPES = Definitions(
     struct __attribute__((aligned(8))) Pair { float x, y; }; typedef struct Pair cuPair;
     typedef struct Shape_st { size_t width, *pitches; Mode mode; char name[8]; unsigned bit : 1; void (*call)(int);
         union { int a; float b; } either; struct Pair pair; const void* host; } Shape_v1;
-    typedef Shape_v1 Shape; typedef struct Hidden Hidden; typedef Loop Loop;"""
+    typedef Shape_v1 Shape; typedef Shape EdgeData;
+    typedef struct Hidden Hidden; typedef Loop Loop;"""
 )
 
 
@@ -64,7 +65,8 @@ class Pointers(support.Case):
             "f(Handle* stream, Mode* mode, size_t* bytes, void** pp)": "output output output output",
             "f(unsigned* flags, float* ms, int* numBlocks, Array* pArray)": "output output output output",
             "f(int* count)": "output",
-            "f(const Shape* shape, Shape* filled, Shape given)": "input output value",
+            "fGet(const Shape* shape, Shape* filled, Shape given)": "input output value",
+            "fCreate(Shape* wanted)": "input",
             "f(const char* name, const char path[], const char** pStr)": "text text text_output",
             "f(char* name, int len)": "text_buffer value",
             "f(int numOptions, const char* const* options)": "value texts",
@@ -75,6 +77,7 @@ class Pointers(support.Case):
         for prototype in [
             "f(Handle* nodes, void** kernelParams, void** extra, int* deviceArray, int dims[], Shape* opList)",
             "f(const Shape* desc, size_t count)",
+            "fGet(EdgeData* edgeData, Mode* attributes)",
             "f(int ndev, Handle* comm)",
             "f(size_t* failIdx, Handle* phErrorNode, size_t* id_out)",
             "f(void* value, const int* given, Hidden* opaque, char* cubin, const char* const* headers)",
@@ -85,6 +88,7 @@ class Pointers(support.Case):
         for prototype, expected in {
             "f(float* y, int* info, int64_t* index, cuPair* z, const Shape* s, float** A)": "value " * 5 + "value",
             "f(Handle* handle, Mode* mode, size_t* size)": "output output output",
+            "fGetSize(int64_t* rows, float* y, int* n)": "value value output",
             "f_bufferSize(float* A, int* lwork)": "value output",
         }.items():
             self.assertEqual(accesses(prototype, on_host=False), expected, prototype)

@@ -97,6 +97,25 @@ class Endings(Process):
             done = self.finish(process)
             self.assertEqual((done.status, counts(mode, done.trace)), (-signal.SIGKILL, {NUMBERED: 50}))
 
+    @posix_only
+    @native_only
+    def test_a_process_ends_with_its_last_thread(self):
+        if support.GIVEN["sanitize"] != "none":
+            self.skipTest("a sanitizer has threads of its own")
+        for mode in ALL_CALLS:
+            self.assertEqual(counts(mode, self.trace(mode, "calls=3", "end-main-thread").trace), {NUMBERED: 3}, mode)
+
+    @posix_only
+    @native_only
+    def test_an_exit_from_a_signal_handler_that_interrupts_the_trace(self):
+        if support.GIVEN["sanitize"] != "none":
+            self.skipTest("a sanitizer objects to such a handler")
+        for microseconds in range(200, 1000, 50):
+            done = self.trace("summary", f"exit-on-signal={microseconds}")
+            self.assertGreaterEqual(done.summary.counts["cuMemFree_v2"], 1000)
+        for mode in ("calls", "timeline"):
+            self.assertGreaterEqual(counts(mode, self.trace(mode, "exit-on-signal=500").trace)["cuMemFree_v2"], 1000)
+
     def test_calls_in_destructors_count(self):
         for mode in ALL_CALLS:
             done = self.trace(mode, "destructors")
@@ -169,6 +188,14 @@ class Sharing(Process):
         expected = {NUMBERED: 8, "cuCtxGetCurrent": 10, "cuMemAlloc_v2": 2, "cuMemFree_v2": 2}
         for mode in ALL_CALLS:
             self.assertEqual(counts(mode, self.trace(mode, *steps).trace), expected, mode)
+
+    @posix_only
+    def test_a_plugin_whose_first_call_is_in_its_destructor(self):
+        for mode in ALL_CALLS:
+            done = self.trace(
+                mode, "handler=mends", self.plugins()[0], "unload", "rest=25", "fault", "fork=exit", "calls=2"
+            )
+            self.assertEqual(counts(mode, done.trace), {NUMBERED: 5, "cuMemFree_v2": 1}, mode)
 
     def test_a_crash_keeps_every_plugins_calls(self):
         done = self.attempt("timeline", *self.plugins(), "calls=7", "plugins-work=5", "abort")

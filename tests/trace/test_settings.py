@@ -39,7 +39,7 @@ class Settings(tracing.Case):
             self.assertFalse(self.file.exists(), value)
 
     def test_the_default_is_stderr(self):
-        for mode, path in [("calls", None), ("summary", ""), ("timeline", None)]:
+        for mode, path in [("calls", None), ("summary", ""), ("timeline", None), ("calls", "-"), ("calls", "STDERR")]:
             done = self.attempt(mode, *STEPS, CUSHIM_TRACE_FILE=path)
             self.assertEqual((done.status, len(traces.symbols(mode, done.err))), (0, CALLS), mode)
 

@@ -24,7 +24,7 @@ constinit std::array<CrashSignal, 5> crash_signals{{
     {.number = SIGFPE, .name = "SIGFPE"},
     {.number = SIGABRT, .name = "SIGABRT"},
 }};
-constinit std::atomic<void (*)(const char*) noexcept> crash_handler{nullptr};
+constinit std::atomic<CrashHandler> crash_handler{nullptr};
 constinit std::atomic<void (*)() noexcept> last_exit_handler{nullptr};
 
 // Static objects are destroyed before any of these functions runs, or by one that has no priority. The lowest is last.
@@ -52,7 +52,7 @@ void take_default_action(int number, const siginfo_t* details) noexcept {
 void handle_crash(int number, siginfo_t* details, void* context) {
     const int app_errno = errno;
     const CrashSignal& crash = *std::ranges::find(crash_signals, number, &CrashSignal::number);
-    crash_handler.load()(crash.name);
+    crash_handler.load()(crash.name, crash.earlier.sa_handler == SIG_DFL);
     errno = app_errno;
     if (crash.earlier.sa_handler == SIG_DFL) {
         take_default_action(number, details);
@@ -69,7 +69,7 @@ void on_last_exit(void (*handler)() noexcept) noexcept {
     last_exit_handler = handler;
 }
 
-void on_crash(void (*handler)(const char* cause) noexcept) noexcept {
+void on_crash(CrashHandler handler) noexcept {
     if (crash_handler.exchange(handler) != nullptr) {
         return;
     }
@@ -80,13 +80,22 @@ void on_crash(void (*handler)(const char* cause) noexcept) noexcept {
         }
         // With the earlier handler's mask and flags, the kernel blocks and resets just what it would have.
         struct sigaction ours{};
+        ours.sa_flags = SA_ONSTACK;
         if (crash.earlier.sa_handler != SIG_DFL) {
             ours = crash.earlier;
         }
         ours.sa_sigaction = handle_crash;
-        ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+        ours.sa_flags |= SA_SIGINFO;
         // Another plugin's may have come in between.
         sigaction(crash.number, &ours, &crash.earlier);
+    }
+}
+
+void end_crash_handling() noexcept {
+    for (const CrashSignal& crash : crash_signals) {
+        if (struct sigaction now{}; sigaction(crash.number, nullptr, &now) == 0 && now.sa_sigaction == handle_crash) {
+            sigaction(crash.number, &crash.earlier, nullptr);
+        }
     }
 }
 
@@ -95,6 +104,10 @@ bool ThreadPointer::create(void (*at_end)(void*)) noexcept {
     const bool created = pthread_key_create(&key, at_end) == 0;
     key_ = key;
     return created;
+}
+
+void ThreadPointer::destroy() const noexcept {
+    pthread_key_delete(static_cast<pthread_key_t>(key_));
 }
 
 void* ThreadPointer::get() const noexcept {

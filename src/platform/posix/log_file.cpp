@@ -157,10 +157,10 @@ LogFile::LogFile(std::string path) noexcept : path_{std::move(path)} {
     }
 }
 
-LogFile::~LogFile() {
-    for (const std::uint64_t marked : {for_append_.load(), for_insert_.load()}) {
+void LogFile::close() noexcept {
+    for (const std::uint64_t marked : {for_append_.exchange(0), for_insert_.exchange(0)}) {
         if (const int descriptor = descriptor_if_ours(marked); descriptor >= 0) {
-            close(descriptor);
+            ::close(descriptor);
         }
     }
 }

@@ -25,7 +25,7 @@ Unnoticed::~Unnoticed() {
     errno = errno_;
 }
 
-std::size_t copy_if_readable(const void* from, std::span<char> into) noexcept {
+std::size_t copy_if_readable(const void* from, std::span<char> into, bool is_string) noexcept {
     // A sandbox may end the process for process_vm_readv.
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
@@ -33,20 +33,21 @@ std::size_t copy_if_readable(const void* from, std::span<char> into) noexcept {
     }
     // A write that runs into a bad page fails as a whole, so each stays within one.
     constexpr std::size_t smallest_page = 4096;
-    std::size_t sent = 0;
-    while (sent < into.size()) {
-        const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + sent;
-        const std::size_t count = std::min(into.size() - sent, smallest_page - address % smallest_page);
+    std::size_t copied = 0;
+    while (copied < into.size() && !(is_string && copied != 0 && into[copied - 1] == '\0')) {
+        const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + copied;
+        const std::size_t count =
+            is_string ? 1 : std::min(into.size() - copied, smallest_page - address % smallest_page);
         // Sanitizers would take `write` for a read of the bytes.
-        if (syscall(SYS_write, ends[1], address, count) != static_cast<long>(count)) {
+        if (syscall(SYS_write, ends[1], address, count) != static_cast<long>(count) ||
+            read(ends[0], &into[copied], count) != static_cast<ssize_t>(count)) {
             break;
         }
-        sent += count;
+        copied += count;
     }
-    const ssize_t copied = sent == 0 ? 0 : read(ends[0], into.data(), sent);
     close(ends[0]);
     close(ends[1]);
-    return copied < 0 ? 0 : static_cast<std::size_t>(copied);
+    return copied;
 }
 
 unsigned long process_id() noexcept {

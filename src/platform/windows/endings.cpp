@@ -12,7 +12,7 @@
 namespace cushim::platform {
 namespace {
 
-constinit std::atomic<void (*)(const char*) noexcept> crash_handler{nullptr};
+constinit std::atomic<CrashHandler> crash_handler{nullptr};
 constinit std::atomic<void (*)() noexcept> last_exit_handler{nullptr};
 constinit std::atomic<LPTOP_LEVEL_EXCEPTION_FILTER> earlier_filter{nullptr};
 constinit std::atomic<void (*)(int)> earlier_abort_handler{nullptr};
@@ -34,10 +34,10 @@ const LastExit last_exit;
 [[gnu::init_priority(101)]] const LastExit last_exit;
 #endif
 
-void report_crash(const char* cause) noexcept {
+void report_crash(const char* cause, bool is_fatal) noexcept {
     const DWORD app_error = GetLastError();
     const int app_errno = errno;
-    crash_handler.load()(cause);
+    crash_handler.load()(cause, is_fatal);
     errno = app_errno;
     SetLastError(app_error);
 }
@@ -61,7 +61,7 @@ const char* signal_for(DWORD exception) noexcept {
 LONG WINAPI filter_exception(EXCEPTION_POINTERS* exception) {
     // Any other, such as a C++ exception that nothing caught, is for the runtime's filter, which aborts.
     if (const char* cause = signal_for(exception->ExceptionRecord->ExceptionCode)) {
-        report_crash(cause);
+        report_crash(cause, earlier_filter == nullptr);
     }
     const auto earlier = earlier_filter.load();
     return earlier != nullptr ? earlier(exception) : EXCEPTION_CONTINUE_SEARCH;
@@ -69,7 +69,7 @@ LONG WINAPI filter_exception(EXCEPTION_POINTERS* exception) {
 
 // The runtime has put the default action back by now, as it would have for the earlier handler.
 void handle_abort(int number) {
-    report_crash("SIGABRT");
+    report_crash("SIGABRT", earlier_abort_handler == SIG_DFL);
     if (const auto earlier = earlier_abort_handler.load(); earlier != SIG_DFL) {
         earlier(number);
         return;
@@ -87,7 +87,7 @@ void on_last_exit(void (*handler)() noexcept) noexcept {
     last_exit_handler = handler;
 }
 
-void on_crash(void (*handler)(const char* cause) noexcept) noexcept {
+void on_crash(CrashHandler handler) noexcept {
     if (crash_handler.exchange(handler) != nullptr) {
         return;
     }
@@ -96,6 +96,15 @@ void on_crash(void (*handler)(const char* cause) noexcept) noexcept {
         std::signal(SIGABRT, SIG_IGN);
     } else {
         earlier_abort_handler = earlier;
+    }
+}
+
+void end_crash_handling() noexcept {
+    if (const auto filter = SetUnhandledExceptionFilter(earlier_filter); filter != filter_exception) {
+        SetUnhandledExceptionFilter(filter);
+    }
+    if (const auto handler = std::signal(SIGABRT, earlier_abort_handler); handler != handle_abort) {
+        std::signal(SIGABRT, handler);
     }
 }
 
@@ -122,6 +131,10 @@ bool ThreadPointer::create(void (*at_end)(void*)) noexcept {
         delete slot;
     });
     return key_ != FLS_OUT_OF_INDEXES;
+}
+
+void ThreadPointer::destroy() const noexcept {
+    FlsFree(static_cast<DWORD>(key_));
 }
 
 void* ThreadPointer::get() const noexcept {

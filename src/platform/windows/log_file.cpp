@@ -107,12 +107,14 @@ LogFile::LogFile(std::string path) noexcept : path_{std::move(path)} {
     }
 }
 
-LogFile::~LogFile() {
+void LogFile::close() noexcept {
     for (HANDLE handle : {log_handle(for_append_), log_handle(for_insert_), append_mutex_}) {
         if (handle != nullptr) {
             CloseHandle(handle);
         }
     }
+    for_append_ = for_insert_ = 0;
+    append_mutex_ = nullptr;
 }
 
 int LogFile::append(std::string_view lines) noexcept {

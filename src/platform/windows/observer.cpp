@@ -17,13 +17,13 @@ Unnoticed::~Unnoticed() {
     SetLastError(static_cast<DWORD>(system_state_));
 }
 
-std::size_t copy_if_readable(const void* from, std::span<char> into) noexcept {
+std::size_t copy_if_readable(const void* from, std::span<char> into, bool is_string) noexcept {
     // A read that runs into a bad page may fail as a whole, so each stays within one.
     constexpr std::size_t page = 4096;
     std::size_t copied = 0;
-    while (copied < into.size()) {
+    while (copied < into.size() && !(is_string && copied != 0 && into[copied - 1] == '\0')) {
         const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + copied;
-        const std::size_t count = std::min(into.size() - copied, page - address % page);
+        const std::size_t count = is_string ? 1 : std::min(into.size() - copied, page - address % page);
         const auto* start = reinterpret_cast<const void*>(address);
         // Wine would read even a page that is closed or only reserved.
         MEMORY_BASIC_INFORMATION region{};

@@ -18,7 +18,9 @@ MANY = re.compile(
     r"|^(from|to|extra|kernelParams|buffer|data|result|[a-z]+Set)$"
 )
 #: Plurals that are one number.
-ONE = re.compile(r"(num|pNum|nb)[A-Z]\w*|ms|pMilliseconds|\w*Properties")
+ONE = re.compile(
+    r"(num|pNum|nb)[A-Z]\w*|ms|pMilliseconds|\w*(Properties|Requirements|Reasons|Elements)|eccCounts|nComponents"
+)
 #: A pointer beside one of these may be an array.
 COUNT = re.compile(r"\w*[cC]ount|nr|ndev")
 #: Outputs that are written only in some states, only on a failure, or later.
@@ -27,7 +29,9 @@ SOMETIMES = re.compile(r"failIdx|[eE]rror(Node|Index)|^(id|graph|numDependencies
 LENGTH = re.compile(r"len|length|size")
 OPTION_COUNT = re.compile(r"numOptions|optionsCount")
 #: Functions whose last parameter is an answer for the host, also in a library whose other numbers are on a device.
-QUESTION = re.compile(r"(Version|Property|_bufferSize\w*)(_v\d+)?$")
+QUESTION = re.compile(r"_bufferSize")
+#: Functions that write their structures rather than read them, and whose integers are all on the host.
+GETTER = re.compile(r"Get(?!SizeMany)|Query|Export|Acquire|Malloc|Split|Encode|Wait")
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,10 @@ def string_access(function: Function, position: int, given: Spelling) -> Access 
 
 def may_be_array(function: Function, position: int, given: Spelling) -> bool:
     name = function.parameters[position].name
-    # CUDA's arrays are handles.
-    is_cuda_array = "array" in given.base.lower() and name.endswith("rray")
-    is_plural = MANY.search(name) and not ONE.fullmatch(name) and not is_cuda_array
+    # A CUDA array is one handle, and cudaPointerAttributes is one structure.
+    word = re.search("(array|attributes)$", name.lower())
+    is_named_as_type = word and word[0] in given.base.lower()
+    is_plural = MANY.search(name) and not ONE.fullmatch(name) and not is_named_as_type
     neighbours = function.parameters[max(position - 1, 0) : position + 2]
     is_counted = not COUNT.fullmatch(name) and any(COUNT.fullmatch(other.name) for other in neighbours)
     return bool(given.bracketed or is_plural or is_counted)
@@ -81,7 +86,9 @@ def pointer_access(function: Function, position: int, definitions: Definitions, 
     target = Spelling(given.base, given.stars - 1, given.const)
     kind = "pointer" if target.stars else definitions.of(given.base).kind
     if kind == "struct":
-        return Access("input" if given.const else "output", target) if on_host else None
+        # One that is both, as for an error's details, is shown as the call has left it.
+        is_output = not given.const and GETTER.search(function.name)
+        return Access("output" if is_output else "input", target) if on_host else None
     is_constant = "const" in parameter.declaration.split("*")[-2]
     if kind == "unknown" or is_constant or given.base == "unsigned char":
         return None
@@ -89,6 +96,7 @@ def pointer_access(function: Function, position: int, definitions: Definitions, 
     is_data = given.base != "size_t" and (is_built_in(given.base) or re.fullmatch(r"u?int\d+_t|cu\w+", given.base))
     is_data = is_data and (target.stars > 0 or kind == "number") and not given.base.endswith("Handle")
     is_answer = position == len(function.parameters) - 1 and QUESTION.search(function.name)
+    is_answer = is_answer or (GETTER.search(function.name) and given.stars == 1 and "int" in given.base)
     return Access("output", target) if on_host or is_answer or not is_data else None
 
 

@@ -17,7 +17,7 @@ from .table import Table, base_name
 from .template import render
 
 EFFECTS = Path(__file__).resolve().parent.parent / "effects.ini"
-HEXADECIMAL = re.compile(r"[fF]lags?(_out)?$|[mM]ask$|^CUdeviceptr|Handle$")
+HEXADECIMAL = re.compile(r"[fF]lags?(_out)?$|[mM]ask$|^CUdeviceptr|(Handle|DevPtr|Object(_t)?)$")
 UNUSED_MEMBER = re.compile(r"_*(reserved|pad|unused)", re.IGNORECASE)
 #: A structure with more would crowd the rest out of its line.
 MOST_MEMBERS = 32
