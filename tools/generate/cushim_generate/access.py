@@ -96,8 +96,8 @@ def pointer_access(function: Function, position: int, definitions: Definitions, 
     is_data = given.base != "size_t" and (is_built_in(given.base) or re.fullmatch(r"u?int\d+_t|cu\w+", given.base))
     is_data = is_data and (target.stars > 0 or kind == "number") and not given.base.endswith("Handle")
     is_answer = position == len(function.parameters) - 1 and QUESTION.search(function.name)
-    is_answer = is_answer or (GETTER.search(function.name) and given.stars == 1 and "int" in given.base)
-    return Access("output", target) if on_host or is_answer or not is_data else None
+    is_gotten = GETTER.search(function.name) and given.stars == 1 and "int" in given.base
+    return Access("output", target) if on_host or is_answer or is_gotten or not is_data else None
 
 
 def access(function: Function, position: int, definitions: Definitions, *, on_host: bool) -> Access:
