@@ -42,6 +42,13 @@ inline constexpr std::chrono::microseconds shortest_sleep{50};
 /// For less than a second. A signal may cut it short. On Windows the standard library's would take up to 16 ms.
 void sleep_for(std::chrono::nanoseconds time) noexcept;
 
+/// Whether a thread or a binary that is ending can wait for a thread. Windows holds a lock then that the other needs.
+#ifdef _WIN32
+inline constexpr bool can_join_while_ending = false;
+#else
+inline constexpr bool can_join_while_ending = true;
+#endif
+
 /// A thread that takes none of the signals sent to the process. It has no destructor, so it can live in static storage.
 ///
 /// On Windows, starting one keeps this binary loaded until the process ends: a DLL cannot wait for a thread while it

@@ -242,7 +242,7 @@ void Timeline::run_writer() noexcept {
 }
 
 void Timeline::stop_writer() noexcept {
-    if (is_writing_.exchange(false)) {
+    if (platform::can_join_while_ending && is_writing_.exchange(false)) {
         // Now it either sleeps, or will see that.
         std::unique_lock{sleep_mutex_}.unlock();
         wake_writer();
@@ -252,8 +252,8 @@ void Timeline::stop_writer() noexcept {
 
 void Timeline::add_thread() noexcept {
     const std::scoped_lock lock{threads_mutex_};
-    if (threads_++ == 0 && !is_direct) {
-        is_writing_ = true;
+    ++threads_;
+    if (!is_direct && !is_writing_.exchange(true)) {
         if (!writer_.start([](void* self) { static_cast<Timeline*>(self)->run_writer(); }, this, "cushim-trace")) {
             is_writing_ = false;
             is_direct = true;

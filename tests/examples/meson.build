@@ -19,8 +19,10 @@ foreach name, example : tested_examples
 endforeach
 # For the readers of traces.
 examples_env = test_env + {'PYTHONPATH': test_env['PYTHONPATH'] + ':' + meson.current_source_dir() / '../trace'}
-test('examples', python, args: [examples_test, 'WithoutGpu', 'TracedOnTheFake'], env: examples_env,
-     depends: examples_needed, suite: 'examples')
+test('examples', python, args: [examples_test, 'WithoutGpu'], env: examples_env, depends: examples_needed,
+     suite: 'examples')
+test('examples-traced', python, args: [examples_test, 'TracedOnTheFake'], env: examples_env, depends: examples_needed,
+     suite: 'repeat')
 test('gpu-examples', python, args: [examples_test, 'OnGpu'], env: examples_env, depends: examples_needed,
      suite: 'gpu', timeout: 120)
 foreach name, example : math_examples

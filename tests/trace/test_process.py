@@ -1,6 +1,7 @@
 """The trace is whole whatever the process does: threads, children, plugins, and any way to end."""
 
 import collections
+import os
 import signal
 import time
 
@@ -191,10 +192,10 @@ class Sharing(Process):
 
     @posix_only
     def test_a_plugin_whose_first_call_is_in_its_destructor(self):
+        steps = ["handler=mends", self.plugins()[0], "unload", "rest=25", "fault", "fork=exit", "calls=2"]
         for mode in ALL_CALLS:
-            done = self.trace(
-                mode, "handler=mends", self.plugins()[0], "unload", "rest=25", "fault", "fork=exit", "calls=2"
-            )
+            # An unloaded plugin leaves the loader's records behind.
+            done = self.trace(mode, *steps, ASAN_OPTIONS=os.environ["ASAN_OPTIONS"] + ":detect_leaks=0")
             self.assertEqual(counts(mode, done.trace), {NUMBERED: 5, "cuMemFree_v2": 1}, mode)
 
     def test_a_crash_keeps_every_plugins_calls(self):
