@@ -4,7 +4,7 @@
 #include "loader/intercept.hpp"
 #include "loader/log.hpp"
 #include "loader/state.hpp"
-#include "platform/optional_symbol.hpp"
+#include "platform/default_function.hpp"
 #include "platform/shared_library.hpp"
 
 #include <atomic>
@@ -12,7 +12,11 @@
 #include <cstdio>
 #include <utility>
 
-CUSHIM_OPTIONAL_SYMBOL(cushim::detail::Intercept, cushim_trace_intercept)
+CUSHIM_DEFAULT_FUNCTION(cushim::detail::AnyFunction, cushim_trace_intercept)(void** /*slot*/,
+                                                                             cushim::LibraryId /*library*/,
+                                                                             const char* /*symbol*/) noexcept {
+    return nullptr;
+}
 
 namespace cushim::detail {
 namespace {
@@ -61,10 +65,8 @@ bool has_symbol(Symbol symbol) noexcept {
 }
 
 platform::AnyFunction bind(void* slot, LibraryId library, const char* symbol, platform::AnyFunction relay) noexcept {
-    if (CUSHIM_IS_LINKED(cushim_trace_intercept)) {
-        if (const platform::AnyFunction wrapper = cushim_trace_intercept(&slot, library, symbol)) {
-            return wrapper;
-        }
+    if (const platform::AnyFunction wrapper = cushim_trace_intercept(&slot, library, symbol)) {
+        return wrapper;
     }
     return relay != nullptr ? store_function(slot, relay) : bind_pointer(slot, library, symbol);
 }

@@ -101,13 +101,11 @@ void Call::end(const void* result_address) noexcept {
     record(*thread, [this] { thread->after(*this); });
 }
 
-/// What the link flags ask for. On Windows, lld takes nothing from an archive for a symbol that is also weak.
+/// What the link flags ask for, since the loader has a `cushim_trace_intercept` of its own.
 extern "C" CUSHIM_HIDDEN void cushim_trace_link();
 void cushim_trace_link() {}
 
-extern "C" CUSHIM_HIDDEN detail::Intercept cushim_trace_intercept;
-
-AnyFunction cushim_trace_intercept(void** slot, LibraryId library, const char* symbol) noexcept {
+extern "C" AnyFunction cushim_trace_intercept(void** slot, LibraryId library, const char* symbol) noexcept {
     if (!is_on()) {
         return nullptr;
     }

@@ -57,7 +57,7 @@ trace_lib = static_library(
   kwargs: one_by_one,
 )
 
-# Nothing refers to the trace but weakly, so the linker must be asked for it.
+# Nothing refers to the trace, so the linker must be asked for it.
 trace_symbol = 'cushim_trace_link'
 trace_link_args = [gcc_like ? f'-Wl,--undefined=@trace_symbol@' : f'/INCLUDE:@trace_symbol@']
 cushim_trace_dep = declare_dependency(link_args: trace_link_args, link_with: [trace_lib, core_lib],

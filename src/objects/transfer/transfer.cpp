@@ -17,7 +17,7 @@ struct TransferState {
     TransferState& operator=(const TransferState&) = delete;
 
     ~TransferState() {
-        if (!state_of(context).forked()) {
+        if (!context_state().forked()) {
             end_place(!finish() && in_callback() ? "it was dropped in a callback before it had finished" : nullptr);
         }
     }
@@ -35,13 +35,13 @@ struct TransferState {
         } catch (const std::exception&) {
             exception = std::current_exception();
         }
-        end_callback(&state_of(context), std::exchange(place, {}), std::move(exception));
+        end_callback(&context_state(), std::exchange(place, {}), std::move(exception));
     }
 
     /// The staging thread is polling for the stream to get there, so a long wait leaves that to it. Gives the time
     /// left.
     Timeout sleep_until_reached(Timeout timeout) noexcept {
-        const ContextState& state = state_of(context);
+        const ContextState& state = context_state();
         const BackendScope route = state.route();
         // Only an event tells of a fault. The fake may run the work only in a wait of the driver's.
         if (!staged || !fence.event || (timeout == no_timeout && work_is_on_host())) {
@@ -66,13 +66,13 @@ struct TransferState {
         // The wait may give the fence an event, so each caller has a copy.
         if (Fence own = fence; own.timeline && !in_callback()) {
             sleep_until_reached(no_timeout);
-            static_cast<void>(Timeline::has_passed(own, state_of(context), Waiting::yes));
+            static_cast<void>(Timeline::has_passed(own, context_state(), Waiting::yes));
         }
         return !staged || staged->stop();
     }
 
     bool wait_for(Timeout timeout) {
-        require_callable(state_of(context));
+        require_callable(context_state());
         timeout = checked_timeout(timeout, "Transfer::wait_for");
         try {
             if (!launch.wait_for(sleep_until_reached(timeout))) {
@@ -91,6 +91,8 @@ struct TransferState {
         }
         return true;
     }
+
+    [[nodiscard]] ContextState& context_state() const noexcept { return *Access::state(context); }
 
     const Context context;
     /// A staged transfer's place among its stream's callbacks, so that all later work learns if it is cut short.
