@@ -93,7 +93,7 @@ private:
     /// The threads at a counting barrier, and those of them that gave true.
     unsigned counting_{};
     unsigned counted_{};
-    /// Since the last barrier: the turns in which threads have polled, and how long others have waited for them.
+    /// Since a barrier, or since all threads polled: the turns of those that poll, and how long others have waited.
     unsigned idle_turns_{};
     std::chrono::steady_clock::duration waited_{};
     std::chrono::steady_clock::time_point last_look_;

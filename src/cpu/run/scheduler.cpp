@@ -136,11 +136,13 @@ bool Runner::has_waited_too_long() noexcept {
     }
     // What they poll for may come from a block whose thread has lost its CPU.
     std::this_thread::yield();
+    if (std::all_of(warps().begin(), warps().end(), [](const Warp& warp) { return warp.live == warp.ready; })) {
+        idle_turns_ = 0;
+        return false;
+    }
     const auto now = std::chrono::steady_clock::now();
     const auto gap = std::min(now - std::exchange(last_look_, now), longest_gap);
-    const bool others_wait =
-        std::any_of(warps().begin(), warps().end(), [](const Warp& warp) { return warp.live != warp.ready; });
-    waited_ = others_wait && idle_turns_ != turns_between_looks ? waited_ + gap : decltype(waited_){};
+    waited_ = idle_turns_ != turns_between_looks ? waited_ + gap : decltype(waited_){};
     return waited_ > patience_;
 }
 

@@ -62,6 +62,19 @@ void polls_before_barrier(std::atomic<int>* flag, unsigned polling) {
     *flag = 1;
 }
 
+/// All poll, until the middle thread has worked for a while in that turn. Those after it are first at the barrier.
+void ends_polling_late(int* flag, unsigned last_turn) {
+    for (unsigned turn = 1; *flag == 0; ++turn) {
+        if (threadIdx.x == blockDim.x / 2 && turn == last_turn) {
+            std::this_thread::sleep_for(std::chrono::milliseconds{1});
+            *flag = 1;
+        } else {
+            __nanosleep(1);
+        }
+    }
+    __syncthreads();
+}
+
 /// Each block waits for the one before it, unless that traps.
 void looks_back(std::atomic<unsigned>* done, unsigned trapping) {
     while (done->load() < blockIdx.x) {
@@ -141,7 +154,9 @@ int status_of_child(Work work, const std::string& errors = "/dev/null") {
     if (child == 0) {
         const rlimit no_core{};
         setrlimit(RLIMIT_CORE, &no_core);
+        // Or doctest would report the child's end as a failure.
         static_cast<void>(std::signal(SIGSEGV, SIG_DFL));
+        static_cast<void>(std::signal(SIGABRT, SIG_DFL));
         alarm(30);
         std::_Exit(std::freopen(errors.c_str(), "w", stderr) != nullptr && work() ? 0 : 2);
     }
@@ -211,6 +226,18 @@ TEST_CASE("a barrier gives up on a thread that polls for what never comes, and a
     }};
     CHECK(!run(64));
     host.join();
+}
+
+TEST_CASE("the time in which a whole block polled does not count against its barrier") {
+    cpu::Kernel kernel{};
+    kernel.run = cpu::run_blocks<ends_polling_late>;
+    for (unsigned last_turn = 1; last_turn < 140; ++last_turn) {
+        int flag = 0;
+        int* address = &flag;
+        const std::array<void*, 2> arguments{static_cast<void*>(&address), &last_turn};
+        INFO(last_turn);
+        REQUIRE(!cpu::run_grid({&kernel, 1, 4, 0, arguments.data(), nullptr, std::chrono::milliseconds{1}}));
+    }
 }
 
 TEST_CASE("a trap names its block and thread") {
