@@ -11,6 +11,9 @@ import tracing
 from tracing import ALL_CALLS, native_only, posix_only
 
 NUMBERED = "cuDeviceGetName"
+SANITIZED = support.GIVEN["sanitize"] != "none"
+# A sanitizer's locks and its list of threads do not survive a fork beside the timeline's writer.
+FORKING = [mode for mode in ALL_CALLS if mode != "timeline" or not SANITIZED]
 
 
 def counts(mode, text):
@@ -101,7 +104,7 @@ class Endings(Process):
     @posix_only
     @native_only
     def test_a_process_ends_with_its_last_thread(self):
-        if support.GIVEN["sanitize"] != "none":
+        if SANITIZED:
             self.skipTest("a sanitizer has threads of its own")
         for mode in ALL_CALLS:
             self.assertEqual(counts(mode, self.trace(mode, "calls=3", "end-main-thread").trace), {NUMBERED: 3}, mode)
@@ -109,7 +112,7 @@ class Endings(Process):
     @posix_only
     @native_only
     def test_an_exit_from_a_signal_handler_that_interrupts_the_trace(self):
-        if support.GIVEN["sanitize"] != "none":
+        if SANITIZED:
             self.skipTest("a sanitizer objects to such a handler")
         for microseconds in range(200, 1000, 50):
             done = self.trace("summary", f"exit-on-signal={microseconds}")
@@ -139,7 +142,7 @@ class Sharing(Process):
 
     @posix_only
     def test_a_child_has_its_own_number_and_repeats_nothing(self):
-        for mode in ALL_CALLS:
+        for mode in FORKING:
             done = self.trace(mode, "ids", "allocations=2", "calls=10", "fork=exit", "calls=20")
             parent, child = done.notes["process"], done.notes["child"]
             self.assertEqual(numbered_by_process(mode, done.trace), {parent: 30, child: 3}, mode)
@@ -151,7 +154,7 @@ class Sharing(Process):
 
     @posix_only
     def test_a_child_that_skips_the_exit_handlers(self):
-        for mode in ALL_CALLS:
+        for mode in FORKING:
             done = self.trace(mode, "ids", "calls=10", "fork=_exit", "calls=20")
             found = numbered_by_process(mode, done.trace)
             self.assertEqual(found.pop(done.notes["process"]), 30, mode)
@@ -160,7 +163,7 @@ class Sharing(Process):
 
     @native_only
     def test_forks_while_other_threads_call(self):
-        if support.GIVEN["sanitize"] != "none":
+        if SANITIZED:
             self.skipTest("a sanitizer's own locks do not survive such a fork")
         for mode in ALL_CALLS:
             done = self.trace(mode, "busy-threads", *["fork=exit"] * 10)
