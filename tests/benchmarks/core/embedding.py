@@ -12,6 +12,10 @@ from support import must
 
 RELEASE = "212f7d4"
 INCLUDE = support.GIVEN["include"]
+# Asks only for what the release has too.
+PROJECT = """project('c-consumer', 'c')
+executable('consumer', 'main.c', dependencies: dependency('cushim-cuda', fallback: 'cushim'))
+"""
 
 
 def seconds(*commands):
@@ -45,8 +49,9 @@ def stripped_kb(program):
 
 
 def make_project(folder, cushim):
-    shutil.copytree(support.given("source") / "tests/consumers/c", folder)
-    (folder / "subprojects").mkdir(exist_ok=True)
+    (folder / "subprojects").mkdir(parents=True)
+    (folder / "meson.build").write_text(PROJECT)
+    shutil.copy(support.given("source") / "tests/consumers/c/main.c", folder)
     (folder / "subprojects/cushim").symlink_to(cushim)
     (folder / "header.cpp").write_text("#include <cushim/cushim.hpp>\n")
     return folder
